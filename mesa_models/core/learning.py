@@ -1,0 +1,18 @@
+"""The Q-learning that both papers use."""
+
+from mesa_models.core.compiling import rule
+
+
+@rule
+def q_update(value: float, reward: float, next_value: float, learning_rate: float, discount: float) -> float:
+    """Q(s, a) + alpha (r + gamma V(s') - Q(s, a)), where Q-learning takes V(s') = max Q(s', .)."""
+    return value + learning_rate * (reward + discount * next_value - value)
+
+
+@rule
+def best_of(values: tuple[float, ...]) -> float:
+    """`max`, without the handling of NaN that makes it slow in compiled code."""
+    best = values[0]
+    for value in values:
+        best = best if best > value else value
+    return best

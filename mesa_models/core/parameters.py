@@ -1,0 +1,172 @@
+"""Parameters, each declared once, and the errors that name what is allowed."""
+
+import difflib
+from collections.abc import Iterable, Mapping
+from functools import cache, cached_property
+from typing import Any, Literal, Self, get_args, get_origin
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic.fields import FieldInfo
+
+
+class ParameterError(ValueError):
+    """A parameter is unknown, or has a value that is not allowed."""
+
+
+def parameter(
+    default: Any,
+    description: str,
+    low: float | None = None,
+    high: float | None = None,
+    *,
+    slider: tuple[float, float, float] | None = None,
+    fixed: bool = False,
+    seeding: bool = True,
+) -> Any:
+    """Declare a parameter that may run from `low` to `high`.
+
+    `slider` is the (min, max, step) of its control in an app. A `fixed` parameter cannot change
+    during a run. One that is not `seeding` has no say in the seeds that a sweep gives out.
+    """
+    options: dict[str, Any] = {"slider": slider, "fixed": fixed, "seeding": seeding}
+    return Field(default, description=description, ge=low, le=high, json_schema_extra=options)
+
+
+def option(field: FieldInfo, name: str, default: Any = None) -> Any:
+    """One of the keyword options that `parameter` was given."""
+    return field.json_schema_extra.get(name, default) if isinstance(field.json_schema_extra, dict) else default
+
+
+def bounds(field: FieldInfo) -> tuple[float | None, float | None]:
+    low = next((limit.ge for limit in field.metadata if hasattr(limit, "ge")), None)
+    high = next((limit.le for limit in field.metadata if hasattr(limit, "le")), None)
+    return low, high
+
+
+def choices(field: FieldInfo) -> tuple[str, ...]:
+    return get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
+
+
+def value_type(field: FieldInfo) -> type | None:
+    """bool, int or float, whether or not None is allowed too; otherwise None."""
+    kinds = (field.annotation, *get_args(field.annotation))
+    return next((kind for kind in (bool, int, float) if kind in kinds), None)
+
+
+def allowed(field: FieldInfo) -> str:
+    """What a parameter may be, in words."""
+    if names := choices(field):
+        return "one of " + ", ".join(names)
+    if get_origin(field.annotation) is type:
+        return f"a subclass of {get_args(field.annotation)[0].__name__}"
+    kind = value_type(field)
+    if kind is None:
+        return f"a {getattr(field.annotation, '__name__', field.annotation)}"
+    if kind is bool:
+        return "True or False"
+    low, high = bounds(field)
+    words = "a whole number" if kind is int else "a number"
+    if low is not None:
+        words += f" from {low:,}"
+    if high is not None:
+        words += f" to {high:,}" if low is not None else f" up to {high:,}"
+    return words
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> ParameterError:
+    """The error for a name that is not among those known, with the nearest one."""
+    known = list(known)
+    nearest = difflib.get_close_matches(str(name).lower(), known, n=1)
+    hint = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(known)}"
+    return ParameterError(f"unknown {kind} {name!r}; {hint}")
+
+
+def label(value: Any) -> Any:
+    """A value as tables and files hold it: a number, a Boolean, None or text."""
+    if isinstance(value, np.generic):
+        return value.item()
+    if value is None or isinstance(value, int | float | str):
+        return value
+    return value.__name__ if isinstance(value, type) or hasattr(value, "__code__") else str(value)
+
+
+class Parameters(BaseModel):
+    """A validated, unchangeable set of values. Subclasses declare theirs with `parameter`."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, arbitrary_types_allowed=True, defer_build=True
+    )
+
+    @classmethod
+    def check(cls, values: Mapping[str, Any]) -> Self:
+        """The values, with defaults for the rest, or a `ParameterError` that names the first fault."""
+        fields = cls.model_fields
+        plain = {}
+        for name, value in values.items():
+            if name not in fields:
+                raise unknown("parameter", name, fields)
+            if isinstance(value, np.generic):
+                value = value.item()
+            if isinstance(value, str):
+                typed = value.strip().lower()
+                value = next((c for c in choices(fields[name]) if str(c).lower() == typed), value.strip())
+            plain[name] = value
+        try:
+            return cls(**plain)
+        except ValidationError as error:
+            fault = error.errors()[0]
+        if fault["type"] == "value_error":
+            raise ParameterError(str(fault["ctx"]["error"]))
+        name = str(fault["loc"][0])
+        got = f"got {plain[name]!r}" if name in plain else "none was given"
+        raise ParameterError(f"{name} must be {allowed(fields[name])}; {got}")
+
+    @classmethod
+    def check_arrays(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        """Like `check` and then `as_dict`, but any number may be an array, which comes back as floats."""
+        arrays = {}
+        for name, value in values.items():
+            if np.iterable(value) and not isinstance(value, str):
+                try:
+                    arrays[name] = array = np.asarray(value, float)
+                    # A range is an interval, so the extremes speak for the rest, as does any NaN.
+                    suspects = [array.min(), array.max(), array.flat[np.argmax(array != np.floor(array))]]
+                except (TypeError, ValueError):
+                    raise ParameterError(f"{name} must be a number or an array of some; got {value!r}") from None
+                for suspect in suspects:
+                    cls.check({name: suspect})
+        return cls.check({name: v for name, v in values.items() if name not in arrays}).as_dict() | arrays
+
+    def replace(self, **changes: Any) -> Self:
+        return self.check(self.as_dict() | changes)
+
+    def as_dict(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in type(self).model_fields}
+
+    def changed(self) -> dict[str, Any]:
+        """The values that differ from their defaults."""
+        fields = type(self).model_fields
+        return {name: value for name, value in self.as_dict().items() if value != fields[name].default}
+
+    @cached_property
+    def record(self) -> Any:
+        """The numbers and Booleans as compiled rules read them."""
+        dtype = _record_dtype(type(self))
+        return np.array([tuple(getattr(self, name) for name in dtype.names or ())], dtype)[0]
+
+    @classmethod
+    def describe(cls) -> pd.DataFrame:
+        """Each parameter's default, range and meaning."""
+        rows = [
+            (name, str(label(field.default)), allowed(field), field.description or "")
+            for name, field in cls.model_fields.items()
+        ]
+        return pd.DataFrame(rows, columns=["parameter", "default", "allowed", "meaning"])
+
+
+@cache
+def _record_dtype(parameters: type[Parameters]) -> np.dtype:
+    fields = parameters.model_fields.items()
+    return np.dtype([(name, f.annotation) for name, f in fields if f.annotation in (bool, int, float)], align=True)

@@ -1,0 +1,99 @@
+"""The tick loop, built from a forager's rules."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numba import njit
+
+from mesa_models.core.compiling import Row, RuleError, inlined, kernel, rule
+from mesa_models.foraging import rules
+from mesa_models.foraging.state import N_HEADINGS, Scheduler
+from mesa_models.foraging.world import World, spread
+
+RULE_NAMES = ("arrive", "sense", "reward", "learn", "choose", "act")
+BUILT_IN_RULES = tuple(getattr(rules, name) for name in RULE_NAMES)
+
+
+@rule
+def begin_tick(
+    world: World, parameters: Row, clock: Row, order: np.ndarray, turns: np.ndarray, rng: np.random.Generator
+) -> None:
+    """Update the field, and under the random scheduler put a fresh shuffle of `order` in `turns`."""
+    clock.mid_tick = True
+    spread(world, parameters.evaporation_rate, parameters.dispersion_rate)
+    if clock.scheduler == Scheduler.RANDOM.value:
+        for i in range(len(order)):  # Fisher-Yates, inside out
+            j = np.uint32(rng.random() * (i + 1))
+            turns[i] = turns[j]
+            turns[j] = order[i]
+
+
+@kernel
+def begin_tick_alone(
+    world: World, parameters: Row, clock: Row, order: np.ndarray, turns: np.ndarray, rng: np.random.Generator
+) -> None:
+    """`begin_tick`, for a colony whose foragers then take their turns in Python."""
+    begin_tick(world, parameters, clock, order, turns, rng)
+
+
+@lru_cache(maxsize=32)
+def tick_loop(forager_rules: tuple[Callable, ...], can_drop: bool) -> Callable[..., None]:
+    """A compiled function that runs a colony by these rules, in the order of `RULE_NAMES`."""
+    arrive, sense, reward, learn, choose, act = (
+        given if given is ours else _guarded(given, may_move=ours is rules.act)
+        for given, ours in zip(forager_rules, BUILT_IN_RULES, strict=True)
+    )
+    values_in = rules.all_values if can_drop else rules.moving_values
+
+    def run_ticks(
+        until: int,
+        foragers: np.ndarray,
+        order: np.ndarray,
+        turns: np.ndarray,
+        tables: np.ndarray,
+        n_states: int,
+        world: World,
+        parameters: Row,
+        clock: Row,
+        rng: np.random.Generator,
+    ) -> None:
+        parallel, learning = clock.scheduler == Scheduler.PARALLEL.value, clock.learning
+        for tick in range(clock.tick + 1, until + 1):
+            begin_tick(world, parameters, clock, order, turns, rng)
+            for slot in turns:
+                forager = foragers[slot]
+                rules.take_turn(
+                    forager, tables[forager.table], n_states, world, parameters, tick, learning, rng,
+                    values_in, arrive, sense, reward, learn, choose, act,
+                )  # fmt: skip
+                if not parallel:
+                    rules.land_drop(forager, world, tick)
+            if parallel:
+                for slot in turns:
+                    rules.land_drop(foragers[slot], world, tick)
+            clock.tick, clock.mid_tick = tick, False
+
+    return kernel(run_ticks, cached=forager_rules == BUILT_IN_RULES)
+
+
+def _guarded(jitted: Callable, may_move: bool) -> Callable:
+    """A user's rule, kept from the indices that the loop trusts. It costs nothing if they are left alone."""
+    user_rule = inlined(jitted)
+
+    @njit(forceinline=True)
+    def guarded(forager: Row, *arguments: Any) -> Any:
+        before = forager.location, forager.table, forager.state, forager.action, forager.heading
+        result = user_rule(forager, *arguments)
+        location, table, state, action, heading = before
+        if (
+            (forager.table, forager.state, forager.action) != (table, state, action)
+            or (forager.heading != heading and forager.heading >= N_HEADINGS)
+            or (forager.location != location and not may_move)
+        ):
+            forager.location, forager.table, forager.state, forager.action, forager.heading = before
+            raise RuleError("a rule may not set table, state or action, nor a heading above 7; only act() may move")
+        return result
+
+    return guarded
