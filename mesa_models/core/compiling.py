@@ -77,7 +77,7 @@ class _CompileNotice(event.Listener):
     def on_start(self, started: event.Event) -> None:
         if not self.said and started.data["dispatcher"].py_func.__module__.startswith("mesa_models."):
             self.said = True
-            print("mesa_models: compiling the rules, which takes a few seconds ...", file=sys.stderr)
+            sys.stderr.write("mesa_models: compiling the rules, which takes a few seconds ...\n")
 
     def on_end(self, ended: event.Event) -> None:
         pass

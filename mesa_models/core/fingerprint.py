@@ -68,7 +68,9 @@ def _parts(thing: Any) -> list[Any]:
         return [thing.__name__]
     if isinstance(thing, type):
         members = {n: v for n, v in vars(thing).items() if n == "__init__" or not n.startswith(_BOOKKEEPING)}
-        defaults = [(n, f.default) for n, f in thing.model_fields.items()] if issubclass(thing, BaseModel) else []
+        defaults = (
+            [(n, f.default) for n, f in thing.model_fields.items()] if issubclass(thing, BaseModel) else []
+        )
         return [thing.__name__, thing.__bases__, sorted(members.items()), defaults]
     function = inspect.unwrap(thing)
     names = sorted(_names_in(function.__code__))
@@ -88,14 +90,18 @@ def _reassigned(ours: Any) -> list[Any]:
 
 
 def _names_in(code: CodeType) -> set[str]:
-    return set(code.co_names).union(*(_names_in(const) for const in code.co_consts if isinstance(const, CodeType)))
+    return set(code.co_names).union(
+        *(_names_in(const) for const in code.co_consts if isinstance(const, CodeType))
+    )
 
 
 def _is_users(module: str) -> bool:
     package = module.partition(".")[0]
     if package == "mesa_models" or package in sys.stdlib_module_names:
         return False
-    return module == "__main__" or not (getattr(sys.modules.get(module), "__file__", None) or "").startswith(_INSTALLED)
+    return module == "__main__" or not (getattr(sys.modules.get(module), "__file__", None) or "").startswith(
+        _INSTALLED
+    )
 
 
 @cache

@@ -52,6 +52,11 @@ class Simulation(mesa.Model):
         )
         self._record()
 
+    @classmethod
+    def keywords(cls) -> list[str]:
+        """The names that the constructor takes."""
+        return list(inspect.signature(cls).parameters)
+
     def setup(self) -> None:
         """Build the first state. It is recorded when this returns."""
 
@@ -104,6 +109,10 @@ class Simulation(mesa.Model):
         self._in_one_step = type(self).step is Simulation.step
         self.run_model()
         return {name: values[-1] for name, values in self.datacollector.model_vars.items()}
+
+    def discard(self) -> None:
+        """Free a model's memory now, and not when Python next looks for cycles. It cannot be used again."""
+        vars(self).clear()
 
     def branch(self) -> Self:
         """An independent copy, which goes on exactly as this model would."""

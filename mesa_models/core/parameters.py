@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import cache, cached_property
 from typing import Any, Literal, Self, get_args, get_origin
 
@@ -13,6 +14,10 @@ from pydantic.fields import FieldInfo
 
 class ParameterError(ValueError):
     """A parameter is unknown, or has a value that is not allowed."""
+
+
+class ConflictError(ParameterError):
+    """Values that are each allowed do not go together."""
 
 
 def parameter(
@@ -36,7 +41,9 @@ def parameter(
 
 def option(field: FieldInfo, name: str, default: Any = None) -> Any:
     """One of the keyword options that `parameter` was given."""
-    return field.json_schema_extra.get(name, default) if isinstance(field.json_schema_extra, dict) else default
+    return (
+        field.json_schema_extra.get(name, default) if isinstance(field.json_schema_extra, dict) else default
+    )
 
 
 def bounds(field: FieldInfo) -> tuple[float | None, float | None]:
@@ -118,10 +125,16 @@ class Parameters(BaseModel):
         except ValidationError as error:
             fault = error.errors()[0]
         if fault["type"] == "value_error":
-            raise ParameterError(str(fault["ctx"]["error"]))
+            raise (ParameterError if fault["loc"] else ConflictError)(str(fault["ctx"]["error"]))
         name = str(fault["loc"][0])
         got = f"got {plain[name]!r}" if name in plain else "none was given"
         raise ParameterError(f"{name} must be {allowed(fields[name])}; {got}")
+
+    @classmethod
+    def check_each(cls, values: Mapping[str, Any]) -> None:
+        """Check those values that are declared here, each alone, since others may yet join them."""
+        with suppress(ConflictError):
+            cls.check({name: value for name, value in values.items() if name in cls.model_fields})
 
     @classmethod
     def check_arrays(cls, values: Mapping[str, Any]) -> dict[str, Any]:
@@ -134,7 +147,9 @@ class Parameters(BaseModel):
                     # A range is an interval, so the extremes speak for the rest, as does any NaN.
                     suspects = [array.min(), array.max(), array.flat[np.argmax(array != np.floor(array))]]
                 except (TypeError, ValueError):
-                    raise ParameterError(f"{name} must be a number or an array of some; got {value!r}") from None
+                    raise ParameterError(
+                        f"{name} must be a number or an array of some; got {value!r}"
+                    ) from None
                 for suspect in suspects:
                     cls.check({name: suspect})
         return cls.check({name: v for name, v in values.items() if name not in arrays}).as_dict() | arrays
@@ -169,4 +184,6 @@ class Parameters(BaseModel):
 @cache
 def _record_dtype(parameters: type[Parameters]) -> np.dtype:
     fields = parameters.model_fields.items()
-    return np.dtype([(name, f.annotation) for name, f in fields if f.annotation in (bool, int, float)], align=True)
+    return np.dtype(
+        [(name, f.annotation) for name, f in fields if f.annotation in (bool, int, float)], align=True
+    )

@@ -187,13 +187,17 @@ class Forager(CellAgent):
         self.model.show_on_grid(self)
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__} {self.unique_id}: {self.kind} at {self.coordinate}, {self.trips} trips>"
+        return (
+            f"<{type(self).__name__} {self.unique_id}: {self.kind} at {self.coordinate}, {self.trips} trips>"
+        )
 
 
 def states_of(forager_class: type[Forager]) -> int:
     n_states = forager_class.n_states
     if not (isinstance(n_states, int | np.integer) and n_states >= 1):
-        raise ParameterError(f"{forager_class.__name__}.n_states must be a whole number from 1; got {n_states!r}")
+        raise ParameterError(
+            f"{forager_class.__name__}.n_states must be a whole number from 1; got {n_states!r}"
+        )
     return int(n_states)
 
 
@@ -212,7 +216,9 @@ def _own_rule(name: str) -> Callable[..., Any]:
 _OWN_RULES = tuple(map(_own_rule, RULE_NAMES))
 # What the compiled loop bypasses, so an override of any of these needs Python.
 _BYPASSED = {
-    name: part for name, part in vars(Forager).items() if name in ("step", "advance", "q_table") or type(part) is _Field
+    name: part
+    for name, part in vars(Forager).items()
+    if name in ("step", "advance", "q_table") or type(part) is _Field
 }
 _PARTS = frozenset([*_BYPASSED, *RULE_NAMES, "n_states"])
 

@@ -37,7 +37,9 @@ def save(model: "ForagingModel", path: Path) -> None:
     if model.clock["mid_tick"]:
         raise CheckpointError("cannot save in the middle of a tick")
     if any(type(agent) is not forager_class for agent in model.agents):
-        raise CheckpointError(f"cannot save a colony with agents of a class other than {forager_class.__name__}")
+        raise CheckpointError(
+            f"cannot save a colony with agents of a class other than {forager_class.__name__}"
+        )
     rows = model.colony.foragers[model.colony.order]
     tables, table_numbers = np.unique(rows["table"], return_inverse=True)
     plain = _stock_class(type(model))(n_foragers=1, rng=0)
@@ -46,7 +48,9 @@ def save(model: "ForagingModel", path: Path) -> None:
         "version": VERSION,
         "model": type(model).__name__,
         "rules": _behaviour(type(model), forager_class),
-        "initial_parameters": {name: label(value) for name, value in model.initial_parameters.as_dict().items()},
+        "initial_parameters": {
+            name: label(value) for name, value in model.initial_parameters.as_dict().items()
+        },
         "parameters": {name: label(value) for name, value in model.parameters.as_dict().items()},
         "seed": model.seed,
         "rng": model.rng.bit_generator.state,
@@ -86,9 +90,13 @@ def load(model_class: type[Model], path: Path, forager_class: type[Forager] | No
             if header["format"] != FORMAT:
                 raise KeyError("format")
         except (zipfile.BadZipFile, zlib.error, *_FAULTS) as error:
-            raise CheckpointError(f"{path} is not a foraging checkpoint, or is cut short or damaged") from error
+            raise CheckpointError(
+                f"{path} is not a foraging checkpoint, or is cut short or damaged"
+            ) from error
     if header.get("version") != VERSION:
-        raise CheckpointError(f"{path} has format version {header.get('version')}; this release reads {VERSION}")
+        raise CheckpointError(
+            f"{path} has format version {header.get('version')}; this release reads {VERSION}"
+        )
     behaviour = _behaviour(model_class, forager_class)
     try:
         saved_as = header["model"], header["parameters"]["forager_class"]
@@ -104,11 +112,24 @@ def load(model_class: type[Model], path: Path, forager_class: type[Forager] | No
         raise CheckpointError(f"{path} is damaged: {error!r}") from error
 
 
-_FAULTS = (ValueError, LookupError, TypeError, AttributeError, OverflowError, EOFError, OSError, MemoryError, RuntimeError)
+_FAULTS = (
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    OverflowError,
+    EOFError,
+    OSError,
+    MemoryError,
+    RuntimeError,
+)
 
 
 def _restore(
-    model_class: type[Model], forager_class: type[Forager], header: dict[str, Any], arrays: dict[str, np.ndarray]
+    model_class: type[Model],
+    forager_class: type[Forager],
+    header: dict[str, Any],
+    arrays: dict[str, np.ndarray],
 ) -> Model:
     given = header["initial_parameters"] | {"forager_class": forager_class}
     model = model_class(**given | {"events": None}, rng=header["seed"])
@@ -116,7 +137,11 @@ def _restore(
     for forager in model.foragers:
         forager.remove()
     _restore_records(model, header)
-    changed = {name: value for name, value in header["parameters"].items() if value != header["initial_parameters"][name]}
+    changed = {
+        name: value
+        for name, value in header["parameters"].items()
+        if value != header["initial_parameters"][name]
+    }
     if changed.keys() & {"width", "height", "window", "forager_class"}:
         raise ValueError("a fixed parameter has changed")
     model.change(**changed, events=given["events"])

@@ -62,7 +62,9 @@ def _draw(model: "ForagingModel", pool: list["Forager"], count: int) -> list["Fo
     return [pool[i] for i in model.rng.random(len(pool)).argsort()[:count]] if count else []
 
 
-def _bear(model: "ForagingModel", parents: list["Forager"], count: int, inherit: Inheritance) -> list["Forager"]:
+def _bear(
+    model: "ForagingModel", parents: list["Forager"], count: int, inherit: Inheritance
+) -> list["Forager"]:
     if not parents or not count:
         return []
     if model.population + count > MAX_FORAGERS:
@@ -183,7 +185,9 @@ class Timeline:
     def __init__(self, *events: Event) -> None:
         for event in events:
             if not isinstance(event, Event) or event.at is None:
-                raise ParameterError(f"events must be events with a tick, such as Freeze(at=100); got {event!r}")
+                raise ParameterError(
+                    f"events must be events with a tick, such as Freeze(at=100); got {event!r}"
+                )
         # Sorting is stable: events that share a tick keep the order given.
         object.__setattr__(self, "events", tuple(sorted(events, key=lambda event: event.at or 0)))
 
@@ -223,7 +227,9 @@ def _parse(text: str) -> Any:
             return ast.literal_eval(node)
         if node.func.id.lower() not in kinds:
             raise unknown("event", node.func.id, (kind.__name__ for kind in kinds.values()))
-        return kinds[node.func.id.lower()](*map(build, node.args), **{k.arg: build(k.value) for k in node.keywords})
+        return kinds[node.func.id.lower()](
+            *map(build, node.args), **{k.arg: build(k.value) for k in node.keywords}
+        )
 
     try:
         return build(ast.parse(text.strip(), mode="eval").body)

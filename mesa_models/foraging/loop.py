@@ -93,7 +93,9 @@ def _guarded(jitted: Callable, may_move: bool) -> Callable:
             or (forager.location != location and not may_move)
         ):
             forager.location, forager.table, forager.state, forager.action, forager.heading = before
-            raise RuleError("a rule may not set table, state or action, nor a heading above 7; only act() may move")
+            raise RuleError(
+                "a rule may not set table, state or action, nor a heading above 7; only act() may move"
+            )
         return result
 
     return guarded

@@ -140,7 +140,9 @@ class Ledger:
 
     def close_window(self, colony: Colony, round_trip: int) -> None:
         tick, changed = self.window_end, np.empty_like(colony.order)
-        trips, ticks, switches, n_changed = _close_window(colony.foragers, colony.order, tick, self.window, changed)
+        trips, ticks, switches, n_changed = _close_window(
+            colony.foragers, colony.order, tick, self.window, changed
+        )
         trips, ticks = trips + self.trips_of_dead, ticks + self.ticks_of_dead
         self.trips_of_dead = self.ticks_of_dead = 0
         trip_rate = RATE_TICKS * trips / ticks if ticks else nan

@@ -76,7 +76,9 @@ class ForagingModel(Simulation):
         while self.tick < until:
             self._fire_due_events()
             next_event = self.pending_events[0].at if self.pending_events else None
-            self._run_ticks(min(until, self.ledger.window_end, next_event or until, self.tick + ticks_per_call))
+            self._run_ticks(
+                min(until, self.ledger.window_end, next_event or until, self.tick + ticks_per_call)
+            )
             self._close_window_if_due()
         if self._grid_view:
             for forager in self.foragers:
@@ -95,7 +97,18 @@ class ForagingModel(Simulation):
             rules, n_states = compiled
             run = tick_loop(rules, self.parameters.can_drop)
             order, turns = colony.order, colony.order.copy()
-            run(until, colony.foragers, order, turns, colony.tables, n_states, world, record, self.clock, self.rng)
+            run(
+                until,
+                colony.foragers,
+                order,
+                turns,
+                colony.tables,
+                n_states,
+                world,
+                record,
+                self.clock,
+                self.rng,
+            )
             return
         turns = colony.order.copy()
         begin_tick_alone(world, record, self.clock, colony.order, turns, self.rng)
@@ -120,7 +133,9 @@ class ForagingModel(Simulation):
         self.parameters.check_event(event)
         before, met = self.foragers, (self.trail, self.droppers, self.free_riders)
         asked, affected = event.fire(self)
-        rates = [forager.trip_rate for forager in before if forager.died is None and not isnan(forager.trip_rate)]
+        rates = [
+            forager.trip_rate for forager in before if forager.died is None and not isnan(forager.trip_rate)
+        ]
         baseline = fmean(rates) if rates else nan
         self.ledger.aftermaths.append(Aftermath(self.tick, str(event), asked, affected, *met, baseline))
         fired = [aftermath.event for aftermath in self.ledger.aftermaths]
@@ -132,11 +147,15 @@ class ForagingModel(Simulation):
 
     def branch(self, *events: Event) -> Self:
         """An independent copy that meets these events too: at their `at`, or without one, now."""
-        timeline = Timeline.of([e.timed(self.tick) if isinstance(e, Event) and e.at is None else e for e in events])
+        timeline = Timeline.of(
+            [e.timed(self.tick) if isinstance(e, Event) and e.at is None else e for e in events]
+        )
         for event in timeline.events:
             self.parameters.check_event(event)
             if (event.at or 0) < self.tick:
-                raise ParameterError(f"events: at must not be before the present tick, {self.tick:,}; got {event}")
+                raise ParameterError(
+                    f"events: at must not be before the present tick, {self.tick:,}; got {event}"
+                )
         twin = super().branch()
         twin.pending_events = list(Timeline(*twin.pending_events, *timeline.events).events)
         twin._fire_due_events()
@@ -153,7 +172,9 @@ class ForagingModel(Simulation):
         if values:
             self.parameters = self.parameters.replace(**values)
         home_x, home_y = self.home
-        self.world.place_site(Site.TARGET, home_x + self.parameters.target_dx, home_y + self.parameters.target_dy)
+        self.world.place_site(
+            Site.TARGET, home_x + self.parameters.target_dx, home_y + self.parameters.target_dy
+        )
         self.clock["scheduler"] = Scheduler[self.parameters.scheduler.upper()]
 
     # State
@@ -275,6 +296,10 @@ class ForagingModel(Simulation):
     def load(cls, path: str | Path, forager_class: type[Forager] | None = None) -> Self:
         """Open a checkpoint. It holds no code, so pass the `forager_class` that it was saved with."""
         return checkpoint.load(cls, Path(path), forager_class)
+
+    def discard(self) -> None:
+        vars(self.colony).clear()
+        super().discard()
 
     def __getstate__(self) -> dict[str, Any]:
         # Not every Mesa can copy a grid, and its layers would no longer be the world's arrays.

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import lru_cache
-from math import exp, inf
+from math import exp, frexp, inf
 from typing import NamedTuple
 
 import numpy as np
@@ -33,26 +33,31 @@ class Population(NamedTuple):
     # [genotype]: its count summed over the judged generations, if no count were to change again
     tally: np.ndarray
     payoffs: np.ndarray  # [thief gene, victim gene, stored match, role]
-    # Workspace
-    earnings: np.ndarray  # [role, gene]: against the whole population
-    own_match: np.ndarray  # [thief gene, victim gene]: what an agent would earn against itself
+    # Workspace. Payoffs are summed as whole numbers of a tiny `unit`, so running sums never drift.
+    unit: float
+    drawn: np.ndarray  # [thief gene, victim gene, role]: this generation's matches
+    against: np.ndarray  # [the opponent's genotype, own genotype]: both roles together
+    earnings: np.ndarray  # [genotype]: against all the others
     fitness: np.ndarray  # these three follow `living`
     living_counts: np.ndarray
     weights: np.ndarray
 
 
-def empty_population(genes: np.ndarray, payoffs: np.ndarray) -> Population:
+def empty_population(genes: np.ndarray, payoffs: np.ndarray, largest_payoff: float) -> Population:
     n_genotypes, n_genes = len(genes), len(payoffs)
     return Population(
         seats=np.zeros(0, np.uint32),
         genes=np.ascontiguousarray(genes, np.uint32),
         counts=np.zeros(n_genotypes, np.int64),
-        gene_counts=np.zeros((2, n_genes)),
+        gene_counts=np.zeros((2, n_genes), np.int64),
         living=np.zeros(n_genotypes, np.uint32),
         tally=np.zeros(n_genotypes, np.int64),
         payoffs=np.array(payoffs, np.float64, order="C"),
-        earnings=np.zeros((2, n_genes)),
-        own_match=np.zeros((n_genes, n_genes)),
+        # 41 bits for a payoff leave room for two roles and a million opponents.
+        unit=2.0 ** max(frexp(largest_payoff)[1] - 41, -1000),
+        drawn=np.zeros((n_genes, n_genes, 2), np.int64),
+        against=np.zeros((n_genotypes, n_genotypes), np.int64),
+        earnings=np.zeros(n_genotypes, np.int64),
         fitness=np.zeros(n_genotypes),
         living_counts=np.zeros(n_genotypes, np.int64),
         weights=np.zeros(n_genotypes),
@@ -71,8 +76,6 @@ def recount(population: Population, progress: Row, genotype: int, change: int, j
     before = population.counts[genotype]
     population.counts[genotype] = before + change
     population.tally[genotype] += change * judged
-    population.gene_counts[THIEF, population.genes[genotype, THIEF]] += change
-    population.gene_counts[VICTIM, population.genes[genotype, VICTIM]] += change
     if before == 0:
         population.living[progress.n_living] = genotype
         progress.n_living += 1
@@ -84,31 +87,61 @@ def recount(population: Population, progress: Row, genotype: int, change: int, j
 
 
 @rule
-def compute_fitness(population: Population, n_living: int, rng: np.random.Generator) -> None:
-    """An agent's payoffs in both roles against the K - 1 others, over K, from one stored match a pairing."""
-    payoffs, earnings, gene_counts = population.payoffs, population.earnings, population.gene_counts
+def count_genes(population: Population, n_living: int) -> None:
+    population.gene_counts[:] = 0
+    for genotype in population.living[:n_living]:
+        for role in (THIEF, VICTIM):
+            population.gene_counts[role, population.genes[genotype, role]] += population.counts[genotype]
+
+
+@rule
+def draw_matches(population: Population, n_living: int, rng: np.random.Generator) -> None:
+    """Pick one stored match for each pairing of genes, for both roles, and total the earnings afresh.
+
+    Where there is only one match to pick, this lasts, so it covers genotypes that have yet to appear.
+    """
+    payoffs, drawn, genes, against = (
+        population.payoffs,
+        population.drawn,
+        population.genes,
+        population.against,
+    )
     n_genes, _, n_stored, _ = payoffs.shape
-    for victim in range(n_genes):
-        earnings[VICTIM, victim] = 0.0
+    lasting, per_unit, living = n_stored == 1, 1 / population.unit, population.living[:n_living]
+    count_genes(population, n_living)
     for thief in range(n_genes):
-        if gene_counts[THIEF, thief] == 0:
-            continue
-        as_thief = 0.0
-        for victim in range(n_genes):
-            drawn = np.uint32(0)
-            if n_stored > 1 and gene_counts[VICTIM, victim] > 0:
-                drawn = np.uint32(rng.random() * n_stored)
-            to_thief, to_victim = payoffs[thief, victim, drawn, THIEF], payoffs[thief, victim, drawn, VICTIM]
-            as_thief += gene_counts[VICTIM, victim] * to_thief
-            earnings[VICTIM, victim] += gene_counts[THIEF, thief] * to_victim
-            population.own_match[thief, victim] = to_thief + to_victim
-        earnings[THIEF, thief] = as_thief
-    per_agent = 1 / len(population.seats)
+        if lasting or population.gene_counts[THIEF, thief]:
+            for victim in range(n_genes):
+                if lasting or population.gene_counts[VICTIM, victim]:
+                    match = np.uint32(0 if lasting else rng.random() * n_stored)
+                    for role in (THIEF, VICTIM):
+                        drawn[thief, victim, role] = int(payoffs[thief, victim, match, role] * per_unit)
+    n_covered = len(genes) if lasting else n_living
+    for i in range(n_covered):
+        own, total = np.uint32(i if lasting else living[i]), 0
+        for j in range(n_covered):
+            other = np.uint32(j if lasting else living[j])
+            as_thief = drawn[genes[own, THIEF], genes[other, VICTIM], THIEF]
+            against[other, own] = as_thief + drawn[genes[other, THIEF], genes[own, VICTIM], VICTIM]
+            total += population.counts[other] * against[other, own]
+        population.earnings[own] = total - against[own, own]
+
+
+@rule
+def swap_opponent(population: Population, old: int, new: int) -> None:
+    """Bring the earnings up to date after one agent has changed its genotype."""
+    earnings, gained, lost = population.earnings, population.against[new], population.against[old]
+    for genotype in range(len(earnings)):
+        earnings[genotype] += gained[genotype] - lost[genotype]
+
+
+@rule
+def compute_fitness(population: Population, n_living: int) -> None:
+    """An agent's payoffs in both roles against the K - 1 others, over K."""
+    scale = population.unit / len(population.seats)
     for k in range(n_living):
         genotype = population.living[k]
-        thief, victim = population.genes[genotype, THIEF], population.genes[genotype, VICTIM]
-        total = earnings[THIEF, thief] + earnings[VICTIM, victim] - population.own_match[thief, victim]
-        population.fitness[k] = total * per_agent
+        population.fitness[k] = scale * population.earnings[genotype]
         population.living_counts[k] = population.counts[genotype]
 
 
@@ -142,43 +175,53 @@ def moran_loop(weigh: Callable[..., None]) -> Callable[..., None]:
     """
 
     def evolve(
-        until: int, population: Population, progress: Row, model: Row, open_ended: bool, rng: np.random.Generator
+        until: int,
+        population: Population,
+        progress: Row,
+        model: Row,
+        open_ended: bool,
+        rng: np.random.Generator,
     ) -> None:
         seats, living, weights = population.seats, population.living, population.weights
         n_genotypes, redrawn = len(population.counts), population.payoffs.shape[2] > 1
-        mutation_rate, stale, total = model.mutation_rate, True, 0.0
-        for generation in range(progress.generation, until):
+        mutation_rate, start, stale, total = model.mutation_rate, progress.generation, True, 0.0
+        for generation in range(start, until):
             # 1. Fitness, unless nothing that it depends on has changed.
             n_living = progress.n_living
             if stale:
-                compute_fitness(population, n_living, rng)
+                if redrawn or generation == start:
+                    draw_matches(population, n_living, rng)
+                compute_fitness(population, n_living)
                 counts = population.living_counts[:n_living]
                 weigh(model, population.fitness[:n_living], counts, weights[:n_living])
                 total, stale = accumulate(weights[:n_living], counts), redrawn
 
-            # 2. A death, and a parent. What the seat leaves of a draw is as good as a new one.
-            draw = rng.random() * len(seats)
-            seat = np.uint32(draw)
-            mutates = draw - seat < mutation_rate
+            # 2. A death, and a parent.
+            seat = np.uint32(rng.random() * len(seats))
+            dead = seats[seat]
             threshold, k = rng.random() * total, 0
             while k < n_living - 1 and weights[k] <= threshold:
                 k += 1
             child = parent = living[k]
 
             # 3. The child.
+            mutates = rng.random() < mutation_rate
             if mutates and open_ended:
                 child = np.uint32(np.argmin(population.counts))
                 progress.mutant, progress.mutant_parent = child, parent
             elif mutates:
-                child = np.uint32((parent + 1 + int(rng.random() * (n_genotypes - 1))) % n_genotypes)
+                child = np.uint32(rng.random() * (n_genotypes - 1))
+                child = np.uint32(child + (child >= parent))
             progress.generation = generation + 1
-            if child != seats[seat]:
+            if child != dead:
+                seats[seat], stale = child, True
                 judged = judged_generations_after(generation, model.max_generations)
                 recount(population, progress, child, 1, judged)
-                recount(population, progress, seats[seat], -1, judged)
-                seats[seat], stale = child, True
+                recount(population, progress, dead, -1, judged)
+                swap_opponent(population, dead, child)
                 if mutates and open_ended:
-                    return
+                    break
+        count_genes(population, progress.n_living)
 
     return evolve
 

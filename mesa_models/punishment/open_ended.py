@@ -39,7 +39,10 @@ class OpenEndedModel(MoranModel):
     def _define_mutant(self) -> None:
         if self.progress["mutant"] != NOBODY:
             steps = self.rng.normal(0, self.parameters.mutation_step, 2)
-            self._define(int(self.progress["mutant"]), *(self.genes_of(self.progress["mutant_parent"]) + steps).tolist())
+            self._define(
+                int(self.progress["mutant"]),
+                *(self.genes_of(self.progress["mutant_parent"]) + steps).tolist(),
+            )
             self.progress["mutant"] = NOBODY
 
     def _define(self, genotype: int, steal_bias: float, punish_bias: float) -> None:

@@ -36,7 +36,10 @@ class MoranModel(Simulation):
 
     def populate(self, genes: np.ndarray, payoffs: np.ndarray, seats: np.ndarray) -> None:
         """For `setup`: the arguments are the fields of `moran.Population`."""
-        self.population = population = moran.empty_population(genes, payoffs)._replace(seats=seats.astype(np.uint32))
+        given = self.parameters
+        largest_payoff = given.rounds * (given.steal_value + given.punish_cost + given.punish_damage)
+        population = moran.empty_population(genes, payoffs, largest_payoff)
+        self.population = population._replace(seats=seats.astype(np.uint32))
         self.progress = np.zeros(1, moran.PROGRESS).view(np.recarray)[0]
         self.progress["mutant"] = moran.NOBODY
         self._players: list[Player] = []
@@ -53,7 +56,9 @@ class MoranModel(Simulation):
         """For `setup`: every pairing of genes is a genotype, and all are equally likely."""
         n_genes = len(payoffs)
         genes = np.indices((n_genes, n_genes)).reshape(2, -1).T
-        self.populate(genes, payoffs, (self.rng.random(self.parameters.population_size) * len(genes)).astype(int))
+        self.populate(
+            genes, payoffs, (self.rng.random(self.parameters.population_size) * len(genes)).astype(int)
+        )
 
     def _advance(self, until: int) -> None:
         weigh = getattr(self.parent_weights, "__func__", None)
@@ -128,7 +133,9 @@ class MoranModel(Simulation):
     def add_seat(self, player: Player, genes: tuple[Any, Any] | None) -> int:
         if not self._making_players:
             if type(player).step is not mesa.Agent.step:
-                raise TypeError("a Moran process never calls Player.step; override the model's parent_weights")
+                raise TypeError(
+                    "a Moran process never calls Player.step; override the model's parent_weights"
+                )
             self._make_players()
             seats = self.population.seats
             if len(seats) >= MAX_POPULATION:
@@ -157,6 +164,7 @@ class MoranModel(Simulation):
 
     def _recount(self, genotype: int, change: int) -> None:
         moran.recount(self.population, self.progress, genotype, change, self._judged_to_come)
+        moran.count_genes(self.population, self.progress.n_living)
 
     # Making the Mesa agents takes longer than a whole run, so it waits until they are asked for.
 
@@ -187,7 +195,9 @@ class MoranModel(Simulation):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # A record that stands alone is read-only.
-        vars(self).update(state, progress=np.array([state["progress"].item()], moran.PROGRESS).view(np.recarray)[0])
+        vars(self).update(
+            state, progress=np.array([state["progress"].item()], moran.PROGRESS).view(np.recarray)[0]
+        )
 
 
 def share_of(role: int, gene: int) -> property:

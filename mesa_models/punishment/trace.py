@@ -20,15 +20,26 @@ class Match:
     """A match in progress. Each player is "learner" or the name of a rigid strategy."""
 
     def __init__(
-        self, thief: str = LEARNER, victim: str = LEARNER, *, rng: Any = None, seed: Any = None, **parameters: Any
+        self,
+        thief: str = LEARNER,
+        victim: str = LEARNER,
+        *,
+        rng: Any = None,
+        seed: Any = None,
+        **parameters: Any,
     ) -> None:
-        for role, name, strategies in (("thief", thief, game.THIEF_STRATEGIES), ("victim", victim, game.VICTIM_STRATEGIES)):
+        for role, name, strategies in (
+            ("thief", thief, game.THIEF_STRATEGIES),
+            ("victim", victim, game.VICTIM_STRATEGIES),
+        ):
             known = [LEARNER, *(strategy for strategy in strategies if strategy in game.REACTIONS)]
             if name not in known:
                 raise unknown(role, name, known)
         self.parameters = given = MatchParameters.check(parameters)
         if given.rounds > MAX_TRACED_ROUNDS:
-            raise ParameterError(f"rounds must be at most {MAX_TRACED_ROUNDS:,} in a trace; got {given.rounds:,}")
+            raise ParameterError(
+                f"rounds must be at most {MAX_TRACED_ROUNDS:,} in a trace; got {given.rounds:,}"
+            )
         self.seed = resolve_seed(rng, seed)
         self.strategies = thief, victim
         self.thief, self.victim = players(given.learner_class, given.inverse_temperature)
@@ -54,7 +65,9 @@ class Match:
         """Make the next move: the one given, or else the player's own."""
         if self.finished:
             raise ParameterError(f"the match is over: rounds is {self.parameters.rounds}")
-        player, strategy = (self.thief, self.strategies[0]) if self.thiefs_turn else (self.victim, self.strategies[1])
+        player, strategy = (
+            (self.thief, self.strategies[0]) if self.thiefs_turn else (self.victim, self.strategies[1])
+        )
         state = self._match.state
         if action is None and strategy == LEARNER:
             action = rules.decide(player, self._match, self._rng, self._choose)

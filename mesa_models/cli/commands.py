@@ -1,0 +1,131 @@
+"""What each command does. Plotting is slow to import, so each imports it only when it runs."""
+
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from mesa_models.cli.experiments import MODELS, parse_settings, read_experiment
+from mesa_models.core.compiling import PACKAGE
+from mesa_models.core.files import atomic_write, write_csv
+from mesa_models.core.intervals import Estimate
+from mesa_models.core.parameters import ParameterError
+from mesa_models.foraging import ForagingModel
+from mesa_models.sweeps import store, summarise, sweep
+
+MAX_PRINTED_ROWS = 60
+
+
+def run_reproduce(studies: list[str], everything: bool, out: Path, **options: Any) -> None:
+    from mesa_models.studies import STUDIES, reproduce
+
+    claims = reproduce([*studies, *(STUDIES if everything else ())], out, **options)
+    print()
+    for claim in claims.itertuples():
+        print(f"{claim.verdict + ' *' * claim.calibrated:<17}{claim.study:<17}{claim.claim}")
+    if claims["calibrated"].any():
+        print("\n* Rests on defaults that we calibrated; the report shows the other readings.")
+    if options["quick"]:
+        print("\nThese are small samples: do not rely on their verdicts.")
+    print(f"\nReport: {(out / 'report.html').resolve()}")
+
+
+def run_list(topic: str | None) -> None:
+    if topic in (None, "studies"):
+        from mesa_models.studies.catalogue import PAPERS
+
+        print("Studies, for `reproduce`; those marked * run by default")
+        for paper, studies in PAPERS.items():
+            print(f"\n{paper}")
+            for study in studies:
+                print(f"  {study.name + ' *' * study.headline:<19}{study.title}")
+    for name, model in MODELS.items():
+        if topic in (None, name):
+            print(f"\nModel {name} ({model.__name__}), for `sweep {name} --set NAME=A,B`")
+            for row in model.Parameters.describe().itertuples():
+                text = f"{row.parameter + ' = ' + row.default:<34}{row.meaning} ({row.allowed})"
+                print(textwrap.fill(text, 110, initial_indent="  ", subsequent_indent=" " * 36))
+
+
+def run_sweep(
+    config: Path | None, settings: list[str], workers: int | None, cluster: str | None, **options: Any
+) -> None:
+    from mesa_models.plots import plot_summary
+
+    experiment = read_experiment(config, settings, options)
+    model, out = MODELS[experiment.model], experiment.out
+    assert out is not None
+    seed = sweep(
+        model, experiment.rows(), replicates=experiment.replicates, seed=experiment.seed, record=experiment.record,
+        workers=workers, cluster=cluster, out=out, load=False,
+    ).attrs["seed"]  # fmt: skip
+    ends = store.in_order([_last_rows(batch, model.time_unit) for batch in store.batches(out)])
+    measures = list(model.headline_columns)
+    if experiment.record == "agents":
+        measures = list(ends.columns[ends.columns.get_loc(model.time_unit) + 1 :])
+        ends[measures] = ends[measures].fillna(0)  # a value that no agent in a batch had
+    summary = summarise(ends, measures)
+    write_csv(summary, out / "_summary.csv")
+    figure: Any = plot_summary(summary)
+    with atomic_write(out / "_summary.png") as file:
+        file.write(figure.png())
+    print(
+        f"Means at the last {model.time_unit}, with 95% intervals, over {len(ends):,} runs from seed {seed}:\n"
+    )
+    print(_readable(summary).to_string(index=False, max_rows=MAX_PRINTED_ROWS))
+    print(f"\nRuns: {out}\nSummary: {out / '_summary.csv'}\nPlot: {out / '_summary.png'}")
+
+
+def _last_rows(batch: pd.DataFrame, time: str) -> pd.DataFrame:
+    """One row for each run. Agents' rows become their means, and text the share of each value."""
+    run = ["condition", "replicate"]
+    last = batch[batch[time] == batch.groupby(run)[time].transform("max")]
+    if "agent_id" not in last:
+        return last.drop_duplicates(run, keep="last")
+    split = last.columns.get_loc("agent_id")
+    measures = last.iloc[:, split + 1 :].drop(columns=["born", "parent_id", "kind"], errors="ignore")
+    means = (
+        pd.get_dummies(measures, prefix_sep=" = ", dtype=float).groupby([last[name] for name in run]).mean()
+    )
+    return last.iloc[:, :split].drop_duplicates(run).join(means, on=run)
+
+
+def _readable(summary: pd.DataFrame) -> pd.DataFrame:
+    """A column for each measure."""
+    groups = list(summary.columns[: summary.columns.get_loc("measure")])
+    cells = summary.assign(cell=[str(Estimate(*row)) for row in summary[list(Estimate._fields)].to_numpy()])
+    parts = {measure: part.reset_index(drop=True) for measure, part in cells.groupby("measure", sort=False)}
+    return next(iter(parts.values()))[groups].assign(
+        **{str(name): part["cell"] for name, part in parts.items()}
+    )
+
+
+def run_gif(path: Path, settings: list[str], frames: int, seed: int | None) -> None:
+    from mesa_models.plots import save_gif
+
+    values = parse_settings(ForagingModel, settings)
+    if several := [name for name, given in values.items() if len(given) > 1]:
+        raise ParameterError(f"a GIF is of one run, so {several[0]} takes one value")
+    model = ForagingModel(**{"seed": seed} | {name: given[0] for name, given in values.items()})
+    save_gif(model, path, frames)
+    print(f"Wrote {path}, from seed {model.seed}")
+
+
+def run_app(name: str, options: list[str]) -> None:
+    # In production mode Solara does not watch the installed files for edits.
+    command = [
+        sys.executable,
+        "-m",
+        "solara",
+        "run",
+        str(PACKAGE / f"{name}_viz.py"),
+        "--production",
+        *options,
+    ]
+    if os.name == "posix":
+        os.execv(sys.executable, command)
+    subprocess.run(command, check=False)

@@ -1,0 +1,106 @@
+"""An experiment as it is typed: `--set` options, a design file, a TOML file."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Any, Literal
+
+from mesa_models.core.files import FileError
+from mesa_models.core.model import Simulation
+from mesa_models.core.parameters import ParameterError, Parameters, parameter, unknown
+from mesa_models.foraging import ForagingModel
+from mesa_models.punishment import OpenEndedModel, PunishmentModel, StrategyModel
+from mesa_models.sweeps import designs
+
+MODELS: dict[str, type[Simulation]] = {
+    "foraging": ForagingModel,
+    "punishment": PunishmentModel,
+    "strategy": StrategyModel,
+    "open-ended": OpenEndedModel,
+}
+SAMPLERS = {"latin_hypercube": designs.latin_hypercube, "sobol": designs.sobol_sample}
+
+
+class Experiment(Parameters):
+    """The keys of a TOML file."""
+
+    model: Literal["foraging", "punishment", "strategy", "open-ended"]
+    set: dict = parameter({}, "Values of parameters; every combination is run")
+    design: Path | None = parameter(None, "A CSV file of rows, each run with every such combination")
+    bounds: dict = parameter({}, "[low, high] of parameters, to sample rows from in place of a design")
+    sampler: Literal["latin_hypercube", "sobol"] = "latin_hypercube"
+    samples: int = parameter(64, "Rows to sample", 1, designs.MAX_ROWS)
+    replicates: int = parameter(1, "Runs of each row", 1)
+    record: Literal["final", "steps", "agents"] = "final"
+    seed: int | None = parameter(None, "Root of the runs' seeds", 0)
+    out: Path | None = None
+
+    def rows(self) -> list[dict[str, Any]]:
+        model = MODELS[self.model]
+        if self.design and self.bounds:
+            raise ParameterError("give a design or bounds, not both")
+        rows = designs.design_rows(model, self.design) if self.design else [{}]
+        if self.bounds:
+            # A sample must be the same each time, or its folder could not resume.
+            rows = SAMPLERS[self.sampler](model, self.bounds, self.samples, self.seed or 0).to_dict("records")
+        if twice := rows[0].keys() & self.set.keys():
+            raise ParameterError(f"{min(twice)} is both set and in the design")
+        combinations = designs.grid(self.set)
+        return designs.design_rows(model, (row | combination for row in rows for combination in combinations))
+
+
+def read_experiment(config: Path | None, settings: list[str], options: dict[str, Any]) -> Experiment:
+    """The TOML file's experiment, if there is one, with the options and settings laid over it."""
+    values = _read_toml(config) if config else {}
+    values |= {name: value for name, value in options.items() if value is not None}
+    if "model" not in values:
+        raise ParameterError(f"name a model ({', '.join(MODELS)}), or give --config with one in it")
+    experiment = Experiment.check(values)
+    return experiment.replace(
+        set=experiment.set | parse_settings(MODELS[experiment.model], settings),
+        out=experiment.out or Path("runs", config.stem if config else experiment.model),
+    )
+
+
+def parse_settings(model: type[Simulation], settings: list[str]) -> dict[str, list[Any]]:
+    """NAME=A,B as {name: [a, b]}. A comma inside brackets belongs to an event."""
+    values: dict[str, list[Any]] = {}
+    for setting in settings:
+        name, _, text = setting.partition("=")
+        name = name.strip().lower().replace("-", "_")
+        if name not in model.keywords():
+            raise unknown("parameter", name, model.keywords())
+        if name in values:
+            raise ParameterError(f"{name} is set twice; list its values once, with commas")
+        parts, depth = [""], 0
+        for character in text:
+            depth += (character in "([") - (character in ")]")
+            if character == "," and not depth:
+                parts.append("")
+            else:
+                parts[-1] += character
+        if not all(part.strip() for part in parts):
+            raise ParameterError(f"{name} has an empty value; write --set {name}=A,B")
+        if any(re.fullmatch(r"0\d+", part.strip()) for part in parts):
+            raise ParameterError(
+                f"{name} is {text!r}, but a comma separates values; write numbers without one"
+            )
+        values[name] = [designs.from_text(model, name, part.strip()) for part in parts]
+    return values
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise FileError(f"cannot read {path}: {error.strerror}") from None
+    except ValueError as error:
+        raise FileError(f"{path} is not TOML in UTF-8: {error}") from None
+    for name in values:
+        if name not in Experiment.model_fields:
+            raise FileError(
+                f"{path}: {unknown('key', name, Experiment.model_fields)} (parameters go under [set])"
+            )
+    if isinstance(values.get("design"), str):
+        values["design"] = path.parent / values["design"]
+    return values

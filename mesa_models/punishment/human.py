@@ -1,0 +1,155 @@
+"""The paper's experiments on people: their data, their tests, and learners put through the same rounds."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from mesa_models.core.files import FileError, read_csv
+from mesa_models.core.parameters import ParameterError
+from mesa_models.core.seeds import resolve_seed
+from mesa_models.punishment import statistics
+from mesa_models.punishment.moran import THIEF, VICTIM
+from mesa_models.punishment.trace import LEARNER, Match
+
+DATA_SOURCE = "https://github.com/adammmorris/rigid-punishment"
+ROUNDS = 20
+# Against a rigid opponent, acting loses 1 in either role.
+PAYOFFS = {"steal_value": 2.0, "punish_cost": 1.0, "punish_damage": 3.0}
+NEVER_ACTS, FLEXIBLE, RIGID = range(3)  # the values of oppType
+# For a participant in each role, the strategy of each oppType.
+OPPONENTS = {
+    THIEF: ("never_punish", LEARNER, "punish_theft"),
+    VICTIM: ("never_steal", LEARNER, "always_steal"),
+}
+NO_CHOICE = -1
+CODES = {"role": (0, 1), "orderCond": (0, 1), "oppType": (0, 1, 2), "choice": (0, 1, NO_CHOICE)}
+NEEDED = ("subject", *CODES, "matchRound")
+DRAWN_PAYOFFS = ("s", "c", "p")
+
+
+def read_participants(path: str | Path, *, drawn_payoffs: bool = False) -> pd.DataFrame:
+    """The columns that the analysis needs from one of the authors' CSV files, for rounds with a choice."""
+    needed = [*NEEDED, *(DRAWN_PAYOFFS if drawn_payoffs else ())]
+    text = read_csv(Path(path), needed)
+    if missing := [name for name in needed if name not in text]:
+        raise FileError(f"{path} lacks the column {', '.join(missing)}")
+    table = text[needed].apply(pd.to_numeric, errors="coerce")
+    for name in needed:
+        good = table[name].isin(CODES[name]) if name in CODES else (table[name] >= 0) & (table[name] % 1 == 0)
+        if not good.all():
+            line, expected = good.idxmin(), " or ".join(map(str, CODES.get(name, ["a whole number from 0"])))
+            raise FileError(f"{path}, line {line}: {name} must be {expected}; got {text[name][line]!r}")
+    table = table[table["choice"] != NO_CHOICE].astype(int)
+    if focal_rounds(table)["role"].nunique() < 2:
+        raise FileError(
+            f"{path} needs both thieves and victims who played {ROUNDS} rounds against oppType {RIGID}"
+        )
+    return table.reset_index(drop=True)
+
+
+def focal_rounds(table: pd.DataFrame) -> pd.DataFrame:
+    """The whole matches against a rigid opponent."""
+    rigid = table[table["oppType"] == RIGID]
+    return rigid[rigid.groupby(["subject", "role"])["matchRound"].transform("max") >= ROUNDS - 1]
+
+
+def persistence_test(table: pd.DataFrame, *, centre_order: bool = False) -> dict[str, Any]:
+    """Do the roles give up at different rates? A likelihood ratio test of role x round, in
+
+    choice ~ role * matchRound * orderCond + (1 + matchRound | subject),
+
+    with the order coded 0/1 as published, or -0.5/+0.5 as the authors later corrected it.
+    """
+    focal = focal_rounds(table)
+    role, time = focal["role"].to_numpy(float), focal["matchRound"].to_numpy(float)
+    order, one = focal["orderCond"].to_numpy(float) - 0.5 * centre_order, np.ones(len(focal))
+    others = [one, role, time, order, role * order, time * order, role * time * order]
+    ends = focal.pivot_table("choice", ["subject", "role"], "matchRound")[[0, ROUNDS - 1]].dropna()
+    size = statistics.interaction_effect_size(
+        *ends.to_numpy().T, ends.index.get_level_values("role").to_numpy()
+    )
+    return _likelihood_ratio(focal, others, role * time, [one, time]) | size._asdict()
+
+
+def payoff_test(table: pd.DataFrame, role: int, payoff: str) -> dict[str, Any]:
+    """Does a payoff move choices? As published, thieves count against all opponents, victims against rigid ones.
+
+    The effect size is for each subject's mean choice in the role, against all opponents.
+    """
+    in_role = table[table["role"] == role]
+    size = statistics.slope_effect_size(*in_role.groupby("subject")[["choice", payoff]].mean().to_numpy().T)
+    rows = in_role if role == THIEF else focal_rounds(in_role)
+    one = np.ones(len(rows))
+    return _likelihood_ratio(rows, [one], rows[payoff].to_numpy(float), [one]) | size._asdict()
+
+
+def _likelihood_ratio(
+    rows: pd.DataFrame, kept: list[np.ndarray], tested: np.ndarray, random: list[np.ndarray]
+) -> dict[str, Any]:
+    null, full = (
+        statistics.fit_mixed_logistic(
+            np.column_stack(fixed),
+            np.column_stack(random),
+            rows["subject"].to_numpy(),
+            rows["choice"].to_numpy(),
+        )
+        for fixed in (kept, [*kept, tested])
+    )
+    chi_squared = 2 * (full.log_likelihood - null.log_likelihood)
+    converged = null.converged and full.converged and chi_squared > -1e-3
+    return {
+        "chi_squared": chi_squared,
+        "p_value": stats.chi2.sf(chi_squared, 1) if converged else np.nan,
+        "converged": converged,
+    }
+
+
+def new_match(role: int, opponent: int, **parameters: Any) -> Match:
+    """The experiment's match for a participant in this role against this oppType."""
+    sides = [LEARNER, LEARNER]
+    sides[1 - role] = OPPONENTS[role][opponent]
+    return Match(*sides, **PAYOFFS | {"rounds": ROUNDS} | parameters)
+
+
+def as_experiment(match: Match, role: int, opponent: int, subject: int = 1, order: int = 0) -> pd.DataFrame:
+    """A match's rounds in the experiment's columns, with scores from zero and no response times."""
+    trace, given = match.trace(), match.parameters
+    moves, scores = (
+        (trace["stole"], trace["punished"]),
+        (trace["thief_payoff"].cumsum(), trace["victim_payoff"].cumsum()),
+    )
+    rounds = trace["round"] - 1
+    return pd.DataFrame(
+        {"subject": subject, "role": role, "orderCond": order}
+        | {"s": given.steal_value, "c": given.punish_cost, "p": given.punish_damage}
+        | {
+            "oppType": opponent,
+            "choice": moves[role],
+            "globalRound": rounds,
+            "matchNum": 0,
+            "matchRound": rounds,
+        }
+        | {
+            "score": scores[role],
+            "rt": np.nan,
+            "oppChoice": moves[1 - role],
+            "oppScore": scores[1 - role],
+            "stamp": None,
+        }
+    )
+
+
+def simulate_participants(n: int = 100, *, rng: Any = None, **parameters: Any) -> pd.DataFrame:
+    """Learners in turn as thief and victim against a rigid opponent. Give them a `punish_bias` to taste."""
+    if not (isinstance(n, int | np.integer) and 1 <= n <= 100_000):
+        raise ParameterError(f"n must be a whole number from 1 to 100,000; got {n!r}")
+    generator, tables = np.random.default_rng(resolve_seed(rng)), []
+    for i in range(n):
+        match = new_match(i % 2, RIGID, rng=generator, **parameters)
+        while not match.finished:
+            match.move()
+        tables.append(as_experiment(match, i % 2, RIGID, subject=i + 1, order=i // 2 % 2))
+    return pd.concat(tables, ignore_index=True)

@@ -1,0 +1,109 @@
+"""Evolution without sampling error: rare mutation, and infinite populations."""
+
+import numpy as np
+import pandas as pd
+
+from mesa_models.core.intervals import Estimate
+from mesa_models.plots import style
+from mesa_models.punishment import (
+    PunishmentModel,
+    StrategyModel,
+    dynamics,
+    game,
+    theory,
+)
+from mesa_models.punishment.models import ALWAYS
+from mesa_models.punishment.moran import THIEF, VICTIM
+from mesa_models.studies.claims import Check, Claim, exactly
+from mesa_models.studies.lab import Findings, Lab
+from mesa_models.studies.punishment.learners import COST_LABEL
+
+
+def run(lab: Lab) -> Findings:
+    rows = []
+    for theta in np.linspace(0, 1, lab.size(41, 5)):
+        model = StrategyModel(theta=theta, rng=0)
+        for limit, shares in _limits(model).items():
+            rows += [
+                ("strategies", limit, "theta", theta, n, shares[pair])
+                for n, pair in (("familiar", game.FAMILIAR), ("inverted", game.INVERTED))
+            ]
+    rng = lab.rng("exact")
+    for cost in np.linspace(0.5, 10, lab.size(20, 3)):
+        learners = PunishmentModel(punish_cost=cost, rng=rng)
+        for limit, shares in _limits(learners).items():
+            for name, level, gene in (
+                ("punishing", 1, learners.gene_values[VICTIM]),
+                ("stealing", 0, learners.gene_values[THIEF]),
+            ):
+                rows.append(
+                    (
+                        "learners",
+                        limit,
+                        "punish_cost",
+                        cost,
+                        f"a taste for {name}",
+                        shares.xs(gene[ALWAYS], level=level).sum(),
+                    )
+                )
+    table = pd.DataFrame(rows, columns=["model", "limit", "parameter", "value", "measure", "share"])
+
+    figure, axes = style.panels(2, 2, (5, 3.5))
+    threshold = theory.risk_dominance_threshold()
+    for ax, ((kind, limit), part) in zip(axes, table.groupby(["model", "limit"], sort=False), strict=True):
+        for look, (measure, line) in enumerate(part.groupby("measure", sort=False)):
+            ax.plot(
+                line["value"],
+                line["share"],
+                color=style.PALETTE[look],
+                linestyle=style.LINES[look],
+                label=measure,
+            )
+        if kind == "strategies":
+            ax.axvline(threshold, color=style.GREY, linestyle=":", label="risk dominance")
+        ax.set(
+            xlabel="θ" if kind == "strategies" else COST_LABEL,
+            ylabel="share",
+            ylim=(-0.02, 1.02),
+            title=f"{kind}: {limit}",
+        )
+        style.legend(ax, below=4)
+
+    def lead(kind: str, end: int) -> Estimate:
+        shares = (
+            table[(table["model"] == kind) & (table["limit"] == "rare mutation")]
+            .groupby("measure", sort=False)["share"]
+            .nth(end)
+        )
+        return exactly(shares.iloc[0] - shares.iloc[1])
+
+    claims = [
+        Claim(
+            "ours",
+            "The pattern of Fig. 3 holds when mutation is rare",
+            [
+                Check("the familiar pair's lead at θ = 1", lead("strategies", -1), above=0),
+                Check("its lead at θ = 0", lead("strategies", 0), below=0),
+            ],
+        ),
+        Claim(
+            "ours",
+            "The pattern of Fig. 4B holds when mutation is rare",
+            [
+                Check("the lead of the taste for punishing at c = 10", lead("learners", -1), above=0),
+                Check("its lead at c = 0.5", lead("learners", 0), below=0),
+            ],
+        ),
+    ]
+    caption = (
+        "Left: the stationary distribution of this very Moran process as mutation becomes rare. Right: where replicator "
+        "dynamics lead from equal shares. The learners' values are exact for one set of stored matches at each cost."
+    )
+    return Findings(table, figure, caption, claims)
+
+
+def _limits(model: StrategyModel | PunishmentModel) -> dict[str, pd.Series]:
+    return {
+        "rare mutation": dynamics.stationary_distribution(model),
+        "replicator dynamics": dynamics.replicator_dynamics(model, duration=200, points=2).iloc[-1],
+    }

@@ -1,0 +1,106 @@
+"""Fig. 4A and the drawn-payoff matches: who prevails when two learners meet?"""
+
+import numpy as np
+import pandas as pd
+
+from mesa_models.core.intervals import Estimate, Z, estimate
+from mesa_models.plots import style
+from mesa_models.punishment import (
+    game,
+    play_matches,
+    statistics,
+)
+from mesa_models.punishment.matches import OUTCOMES
+from mesa_models.studies.claims import Check, Claim
+from mesa_models.studies.lab import Findings, Lab
+from mesa_models.sweeps import summarise
+
+COSTS = np.arange(1, 101) / 10
+COST_LABEL = "cost of punishing, c"
+PAYOFFS = {"steal_value": "s", "punish_cost": "c", "punish_damage": "p"}
+
+
+def _with_outcomes(matches: pd.DataFrame) -> pd.DataFrame:
+    return matches.assign(**{name: matches["outcome"] == name for name in OUTCOMES})
+
+
+def over_cost(lab: Lab, drawn_learning: bool = False) -> pd.DataFrame:
+    costs, rng = np.repeat(COSTS, lab.size(100, 5)), lab.rng(f"learners, {drawn_learning}")
+    learning = game.draw_learning(len(costs), rng) if drawn_learning else {}
+    return _with_outcomes(play_matches(None, punish_cost=costs, rng=rng, **learning))
+
+
+def _cost_findings(matches: pd.DataFrame, source: str, text: str, caption: str) -> Findings:
+    cheap, dear = matches[matches["punish_cost"] <= 1], matches[matches["punish_cost"] >= 5]
+    checks = [
+        Check(
+            "the share won by the victim at a cost of 1 or less",
+            estimate(cheap["victim_punishes"]),
+            above=0.5,
+        ),
+        Check("the share won by the thief at a cost of 5 or more", estimate(dear["thief_steals"]), above=0.5),
+    ]
+    table = summarise(matches, OUTCOMES, "punish_cost")
+    figure, (ax,) = style.panels(size=(6.4, 4.4))
+    for look, (outcome, label) in enumerate(
+        {"victim_punishes": "victim learns to punish", "thief_steals": "thief learns to steal"}.items()
+    ):
+        style.band(ax, table[table["measure"] == outcome], "punish_cost", label, look)
+    ax.set(xlabel=COST_LABEL, ylabel="share of matches", ylim=(-0.02, 1.02))
+    style.legend(ax, below=4)
+    return Findings(
+        table,
+        figure,
+        f"{len(matches):,} matches of 5,000 rounds at s = 5 and p = 15. {caption}",
+        [Claim(source, text, checks)],
+    )
+
+
+def run_fig4a(lab: Lab) -> Findings:
+    return _cost_findings(
+        over_cost(lab), "Fig. 4A", "Victims fail to learn to punish when punishing is costly", ""
+    )
+
+
+def run_robustness(lab: Lab) -> Findings:
+    caption = "Each has a learning rate from U(0.05, 0.25), an inverse temperature from U(10, 100) and a discount from U(0.75, 0.99)."
+    return _cost_findings(
+        over_cost(lab, True), "SI 2.1", "The pattern of Fig. 4A holds with drawn learning parameters", caption
+    )
+
+
+def drawn_payoffs(lab: Lab) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The matches, and the logistic regression of the thief's winning on s, c and p."""
+    rng = lab.rng("drawn payoffs")
+    matches = _with_outcomes(play_matches(None, rng=rng, **game.draw_payoffs(lab.size(10_000, 1000), rng)))
+    decided = matches[~matches["other"]]
+    predictors = np.column_stack([np.ones(len(decided)), decided[list(PAYOFFS)]])
+    slopes, errors = statistics.logistic_regression(predictors, decided["thief_steals"].to_numpy())
+    regression = {"mean": slopes, "low": slopes - Z * errors, "high": slopes + Z * errors, "n": len(decided)}
+    return matches, pd.DataFrame(regression, index=["intercept", *PAYOFFS.values()])
+
+
+def run_drawn_payoffs(lab: Lab) -> Findings:
+    matches, regression = drawn_payoffs(lab)
+    slope = {term: (f"the coefficient of {term}", Estimate(*row)) for term, *row in regression.itertuples()}
+    claims = [
+        # Both samples are good to 0.01, and the paper rounds.
+        Claim(
+            "text",
+            "The thief prevails in 72% of matches",
+            [Check("the share won by the thief", estimate(matches["thief_steals"]), 0.69, 0.75)],
+        ),
+        Claim(
+            "text",
+            "A higher s or c favours the thief, and a higher p the victim",
+            [Check(*slope["s"], above=0), Check(*slope["c"], above=0), Check(*slope["p"], below=0)],
+        ),
+    ]
+    figure, axes = style.panels(1, 3, (3.8, 3.3))
+    for ax, (name, symbol) in zip(axes, PAYOFFS.items(), strict=True):
+        deciles = matches.groupby(pd.qcut(matches[name], 10, labels=False))[name].transform("mean")
+        style.band(ax, summarise(matches.assign(x=deciles), "thief_steals", "x"), "x")
+        ax.set(xlabel=f"{style.words(name)}, {symbol}", ylabel="share won by the thief", ylim=(0, 1.02))
+    coefficients = regression.rename(lambda term: f"coefficient of {term}").reset_index(names="measure")
+    caption = f"{len(matches):,} matches with s and c from U(0, 10) and p from U(s, s + 20), by decile of each payoff."
+    return Findings(pd.concat([summarise(matches, OUTCOMES), coefficients]), figure, caption, claims)
