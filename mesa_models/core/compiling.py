@@ -1,14 +1,18 @@
 """How rules become machine code, and how that code is cached."""
 
 import hashlib
+import re
 import sys
-from collections.abc import Callable, Iterable
+import traceback
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 from numba import njit
 from numba.core import event
+from numba.core.errors import TypingError, UnsupportedBytecodeError
 from numba.extending import is_jitted, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -53,6 +57,26 @@ def inlined(jitted: Any) -> Callable[..., Any]:
     return njit(jitted.py_func, **options | {"forceinline": True, "boundscheck": True, "_nrt": True})
 
 
+@contextmanager
+def explaining_rules() -> Iterator[None]:
+    """Cut Numba's pages about a rule that it cannot compile down to the cause and the line."""
+    try:
+        yield
+    except KeyError as error:
+        if traceback.extract_tb(error.__traceback__)[-1].name != "typeof":
+            raise
+        raise RuleError(f"an @njit rule uses the attribute {error}, which its records do not have") from None
+    except (TypingError, UnsupportedBytecodeError) as error:
+        text = re.sub(r"\x1b\[\d+m", "", str(error))
+        cause = re.split(r"Failed in nopython mode pipeline.*", text)[-1].strip().splitlines()[0]
+        cause = re.sub(r"Record\(.*", "a record", cause)[:300]
+        place = re.search(r'File ".*", line \d+', text)
+        raise RuleError(
+            f"Numba cannot compile a rule: {cause}"
+            f"{f' ({place[0]})' if place else ''}. Without @njit it runs as plain Python"
+        ) from None
+
+
 def can_compile(rules: Iterable[Callable], built_in: Iterable[Callable]) -> bool:
     """Whether each rule is either the built-in one or under `@njit`."""
     return all(given is ours or is_jitted(given) for given, ours in zip(rules, built_in, strict=True))
@@ -60,7 +84,7 @@ def can_compile(rules: Iterable[Callable], built_in: Iterable[Callable]) -> bool
 
 def source_files(subpackage: str) -> list[Path]:
     """The files that decide what a subpackage computes: its own and the core's."""
-    return [path for name in sorted({"core", subpackage}) for path in sorted((PACKAGE / name).glob("*.py"))]
+    return [path for name in sorted({"core", subpackage}) for path in sorted((PACKAGE / name).rglob("*.py"))]
 
 
 @cache

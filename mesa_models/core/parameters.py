@@ -166,7 +166,7 @@ class Parameters(BaseModel):
         return {name: value for name, value in self.as_dict().items() if value != fields[name].default}
 
     @cached_property
-    def record(self) -> Any:
+    def as_record(self) -> Any:
         """The numbers and Booleans as compiled rules read them."""
         dtype = _record_dtype(type(self))
         return np.array([tuple(getattr(self, name) for name in dtype.names or ())], dtype)[0]

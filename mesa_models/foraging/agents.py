@@ -207,7 +207,9 @@ def _own_rule(name: str) -> Callable[..., Any]:
     def apply(forager: Forager, *arguments: Any) -> Any:
         method = getattr(forager, name)
         if is_jitted(function := getattr(method, "__func__", None)):
-            return function(forager.row, *(a.record if isinstance(a, Parameters) else a for a in arguments))
+            return function(
+                forager.row, *(a.as_record if isinstance(a, Parameters) else a for a in arguments)
+            )
         return method(*arguments)
 
     return apply

@@ -38,6 +38,17 @@ def begin_tick_alone(
     begin_tick(world, parameters, clock, order, turns, rng)
 
 
+@rule
+def _check_indices(forager: Row, tables: np.ndarray, world: World) -> None:
+    """The loop does not check its reads, and anyone can write to a row between calls."""
+    n_tables, n_states, n_actions = tables.shape
+    in_table = forager.table < n_tables and forager.state < n_states and forager.action < n_actions
+    if not (in_table and forager.location < len(world.sites) and forager.heading < N_HEADINGS):
+        raise RuleError(
+            "a forager's row holds a location, table, state, action or heading that is out of range"
+        )
+
+
 @lru_cache(maxsize=32)
 def tick_loop(forager_rules: tuple[Callable, ...], can_drop: bool) -> Callable[..., None]:
     """A compiled function that runs a colony by these rules, in the order of `RULE_NAMES`."""
@@ -59,6 +70,8 @@ def tick_loop(forager_rules: tuple[Callable, ...], can_drop: bool) -> Callable[.
         clock: Row,
         rng: np.random.Generator,
     ) -> None:
+        for slot in order:
+            _check_indices(foragers[slot], tables, world)
         parallel, learning = clock.scheduler == Scheduler.PARALLEL.value, clock.learning
         for tick in range(clock.tick + 1, until + 1):
             begin_tick(world, parameters, clock, order, turns, rng)

@@ -11,7 +11,7 @@ import pandas as pd
 from mesa.agent import AgentSet
 from mesa.discrete_space import OrthogonalMooreGrid
 
-from mesa_models.core.compiling import RuleError
+from mesa_models.core.compiling import RuleError, explaining_rules
 from mesa_models.core.model import Simulation
 from mesa_models.core.parameters import ParameterError
 from mesa_models.foraging import checkpoint
@@ -92,23 +92,24 @@ class ForagingModel(Simulation):
         self._fire_due_events()
 
     def _run_ticks(self, until: int) -> None:
-        colony, world, record = self.colony, self.world, self.parameters.record
+        colony, world, record = self.colony, self.world, self.parameters.as_record
         if compiled := compiled_rules(self):
             rules, n_states = compiled
             run = tick_loop(rules, self.parameters.can_drop)
             order, turns = colony.order, colony.order.copy()
-            run(
-                until,
-                colony.foragers,
-                order,
-                turns,
-                colony.tables,
-                n_states,
-                world,
-                record,
-                self.clock,
-                self.rng,
-            )
+            with explaining_rules():
+                run(
+                    until,
+                    colony.foragers,
+                    order,
+                    turns,
+                    colony.tables,
+                    n_states,
+                    world,
+                    record,
+                    self.clock,
+                    self.rng,
+                )
             return
         turns = colony.order.copy()
         begin_tick_alone(world, record, self.clock, colony.order, turns, self.rng)

@@ -2,9 +2,10 @@
 
 import numpy as np
 import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch
+from matplotlib.lines import Line2D
 
 from mesa_models.core.parameters import ParameterError
 from mesa_models.foraging import Forager, ForagingModel, rules
@@ -13,6 +14,7 @@ from mesa_models.foraging.state import ROLE_NAMES
 from mesa_models.plots import pictures, style
 
 MAX_COLUMNS = 1000  # of a raster
+MARKERS = {"undecided": "s", "dropper": "o", "free_rider": "D"}
 
 
 def plot_world(model: ForagingModel, ax: Axes | None = None, *, legend: bool = True) -> Figure:
@@ -24,20 +26,23 @@ def plot_world(model: ForagingModel, ax: Axes | None = None, *, legend: bool = T
         np.array([forager.role for forager in model.foragers], str),
     )
     size = max(24 * (30 / max(model.width, model.height)) ** 2, 2)
-    handles: list = [
-        ax.scatter(
-            *points[roles == role].T, size, colour, marker=marker, ec="white", lw=0.4, label=style.words(role)
-        )
-        for (role, colour), marker in zip(style.ROLE_COLOURS.items(), "soD", strict=True)
-    ]
-    handles += [
-        Patch(color=colour, label=f"{site} and its pheromone") for site, colour in style.SITE_COLOURS.items()
-    ]
+    for role, colour in style.ROLE_COLOURS.items():
+        x, y = points[roles == role].T
+        ax.scatter(x, y, size, colour, marker=MARKERS[role], edgecolors="white", linewidths=0.4)
     ax.set(xlabel="x", ylabel="y", title=f"tick {model.tick:,}")
     ax.spines[:].set_visible(True)
     if legend:
-        style.legend(ax, handles=handles, below=4, ncols=2)
+        style.legend(ax, handles=world_keys(), below=4, ncols=2)
     return style.figure_of(ax)
+
+
+def world_keys() -> list[Artist]:
+    """The entries of the world's legend."""
+    roles = [
+        Line2D([], [], color=colour, marker=MARKERS[role], linestyle="", label=style.words(role))
+        for role, colour in style.ROLE_COLOURS.items()
+    ]
+    return roles + style.patches(pictures.INK_COLOURS)
 
 
 def plot_roles(source: ForagingModel | pd.DataFrame, ax: Axes | None = None) -> Figure:

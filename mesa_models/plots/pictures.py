@@ -14,6 +14,9 @@ from mesa_models.plots.style import ACTION_COLOURS, BLACK, ROLE_COLOURS, SITE_CO
 
 MAX_FRAMES = 2000
 GIF_SIDE = 360
+INK_COLOURS = {f"{site} and its pheromone": colour for site, colour in SITE_COLOURS.items()} | {
+    "both pheromones": "#7B8298"
+}
 
 
 def pixels(colours: list[str]) -> np.ndarray:

@@ -24,7 +24,7 @@ BLACK, GREY, PALE = "#222222", "#888888", "#DDDDDD"
 PALETTE = (BLUE, ORANGE, GREEN, PINK, BLACK, SKY, RED, GREY)
 LINES = ("-", "--", "-.", ":")
 
-ROLE_COLOURS = {"undecided": "#BBBBBB", "dropper": BLUE, "free_rider": ORANGE}
+ROLE_COLOURS = {"undecided": "#555555", "dropper": BLUE, "free_rider": ORANGE}
 SITE_COLOURS = {"home": GREEN, "target": "#882288"}
 ACTION_COLOURS = {
     "follow home": "#A6DFCF",

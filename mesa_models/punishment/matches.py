@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mesa_models.core.compiling import can_compile, inlined, kernel
+from mesa_models.core.compiling import can_compile, explaining_rules, inlined, kernel
 from mesa_models.core.parameters import ParameterError
 from mesa_models.core.seeds import resolve_seed
 from mesa_models.punishment import game
@@ -92,7 +92,8 @@ def play(matches: np.ndarray, learner_class: type[Learner], rng: np.random.Gener
             if compiled:
                 thieves, victims = both = np.zeros((2, len(batch)), PLAYER)
                 both["inverse_temperature"], thieves["is_thief"] = batch["inverse_temperature"], True
-                _compiled_loop(learner_rules)(batch, thieves, victims, rounds, rng)
+                with explaining_rules():
+                    _compiled_loop(learner_rules)(batch, thieves, victims, rounds, rng)
             else:
                 _play_in_python(batch, learner_class, rounds, rng)
             matches[alike[start : start + BATCH]] = batch

@@ -5,7 +5,7 @@ from typing import Any
 import mesa
 import numpy as np
 
-from mesa_models.core.compiling import can_compile
+from mesa_models.core.compiling import can_compile, explaining_rules
 from mesa_models.core.model import Simulation
 from mesa_models.core.parameters import ParameterError
 from mesa_models.punishment import moran
@@ -63,7 +63,7 @@ class MoranModel(Simulation):
     def _advance(self, until: int) -> None:
         weigh = getattr(self.parent_weights, "__func__", None)
         if weigh and can_compile([weigh], [moran.parent_weights]):
-            evolve, model = moran.compiled_moran_loop(weigh), self.parameters.record
+            evolve, model = moran.compiled_moran_loop(weigh), self.parameters.as_record
         else:
             evolve, model = moran.moran_loop(lambda _, *arrays: self.parent_weights(*arrays)), self
         if not len(self.population.seats):
@@ -71,7 +71,8 @@ class MoranModel(Simulation):
         self._define_mutant()
         while self.generation < until:
             stop = min(until, self.generation + GENERATIONS_PER_CALL)
-            evolve(stop, self.population, self.progress, model, self.open_ended, self.rng)
+            with explaining_rules():
+                evolve(stop, self.population, self.progress, model, self.open_ended, self.rng)
             self._define_mutant()
 
     def _define_mutant(self) -> None:

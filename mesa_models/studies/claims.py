@@ -56,7 +56,7 @@ class Claim:
     def verdict(self) -> str:
         if all(check.holds for check in self.checks):
             return REPRODUCED
-        return NOT_REPRODUCED if all(check.fails for check in self.checks) else PARTLY
+        return PARTLY if any(check.holds for check in self.checks) else NOT_REPRODUCED
 
     @property
     def sentence(self) -> str:

@@ -1,6 +1,7 @@
 """What a study is, and what it works with."""
 
 import hashlib
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -56,7 +57,7 @@ class Lab:
         folder = self.out / "runs" / f"{model.__name__}-{hashlib.sha256(identity.encode()).hexdigest()[:16]}"
         return sweep(
             model, design, fixed=fixed, replicates=replicates, seed=self.seed, record=record,
-            workers=self.workers, out=folder,
+            workers=self.workers, out=folder, progress=sys.stderr.isatty(),
         )  # fmt: skip
 
 

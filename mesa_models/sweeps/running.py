@@ -63,7 +63,7 @@ def sweep(
         cluster: A Dask client or scheduler address, to use in place of local processes.
         out: A folder that results stream to. The same call then does only what is missing.
         load: False returns an empty table, for results in `out` that are too large for memory.
-        progress: Whether to show a progress bar, where there is a terminal or a notebook.
+        progress: Whether to show a progress bar.
     """
     plan = Plan(model, {} if design is None else design, fixed or {}, replicates, record)
     if workers is not None and not (isinstance(workers, int | np.integer) and 1 <= workers <= MAX_WORKERS):
@@ -85,7 +85,7 @@ def sweep(
                 initial=n_done,
                 unit="run",
                 leave=False,
-                disable=None if progress else True,
+                disable=not progress,
             )
         )
         stopped: BaseException | None = None

@@ -84,7 +84,7 @@ def run(lab: Lab) -> Findings:
     )
 
     figure, axes = style.panels(2, 4, (3.9, 3.0), width_ratios=(2, 3, 3, 3))
-    draw_final(axes[0], runs, "children_riding", "share of children who free-ride")
+    draw_final(axes[0], runs, "children_riding", "share of children\nwho free-ride")
     draw_final(axes[4], runs, "children_lead", "children's trip rate\nless the old droppers'")
     axes[0].set_title("parents and tables")
     for i, name in enumerate(("droppers, copied tables", AS_CODED, "free-riders, copied tables"), 1):

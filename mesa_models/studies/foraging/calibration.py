@@ -76,7 +76,7 @@ def run_offsets(lab: Lab) -> Findings:
         means = table[table["measure"] == measure].pivot(
             index="target_dy", columns="target_dx", values="mean"
         )
-        ax.imshow(means, origin="lower", cmap="cividis", vmin=0, vmax=1)
+        ax.imshow(means, origin="lower", aspect="auto", cmap="cividis", vmin=0, vmax=1)
         for (row, column), mean in np.ndenumerate(means.to_numpy()):
             if not np.isnan(mean):
                 ax.text(

@@ -64,7 +64,8 @@ def run(lab: Lab) -> Findings:
     style.time_axis(counts, "tick")
     style.legend(counts)
     delays.plot(both["naive_delay"], both["crafty_delay"], "o", color=style.BLUE, alpha=0.6)
-    delays.axline((0, 0), slope=1, color=style.GREY, linestyle="--")
+    delays.loglog()
+    delays.plot([RESOLUTION, WATCHED_TICKS], [RESOLUTION, WATCHED_TICKS], color=style.GREY, linestyle="--")
     delays.set(
         xlabel="naive: mean ticks to the first drop",
         ylabel="crafty: mean ticks to the first drop",

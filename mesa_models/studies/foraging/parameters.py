@@ -82,9 +82,12 @@ def run_colony_size(lab: Lab) -> Findings:
     )
     table, figure = _draw({"defaults": scan}, "n_foragers", "foragers", evenly=False)
     ax = figure.axes[2]
-    ax.lines[0].set_label("free-riders on a trail")
-    style.band(ax, table[table["measure"] == "droppers"], "n_foragers", "droppers", look=1)
-    ax.set(ylabel="foragers in the role", ylim=(0, 40))
+    ax.clear()
+    for look, (measure, label) in enumerate(
+        {"droppers": "droppers", "riders_on_trail": LABELS["riders_on_trail"]}.items()
+    ):
+        style.band(ax, table[table["measure"] == measure], "n_foragers", label, look)
+    ax.set(xlabel="foragers", ylabel="foragers in the role", ylim=(0, 40))
     style.legend(ax)
     return Findings(table, figure, "The state at tick 100,000.", [claim])
 

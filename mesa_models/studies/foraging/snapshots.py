@@ -14,10 +14,10 @@ def run(lab: Lab) -> Findings:
     finished = example(colonies(lab))
     formed = int(np.nan_to_num(finished.time_to_trail, nan=EVENT_TICK))
     model, rows = ForagingModel(rng=finished.seed), []
-    figure, axes = style.panels(1, 4, (3.4, 4.1))
+    figure, axes = style.panels(1, 4, (3.4, 3.9))
     for ax, tick in zip(axes, sorted((100, formed // 2, formed, model.duration)), strict=True):
-        plots.plot_world(model.run_to(tick), ax, legend=ax is axes[1])
+        plots.plot_world(model.run_to(tick), ax, legend=False)
         rows.append({name: getattr(model, name) for name in ("tick", "seed", *model.headline_columns)})
-    axes[1].get_legend().set_in_layout(False)
+    figure.legend(handles=plots.world_keys(), loc="outside lower center", ncols=6, frameon=False)
     caption = "The first established colony: at the start, halfway to its trail, when the trail has formed, and at the end."
     return Findings(pd.DataFrame(rows), figure, caption)

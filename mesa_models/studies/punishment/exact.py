@@ -69,29 +69,43 @@ def run(lab: Lab) -> Findings:
         )
         style.legend(ax, below=4)
 
-    def lead(kind: str, end: int) -> Estimate:
-        shares = (
-            table[(table["model"] == kind) & (table["limit"] == "rare mutation")]
-            .groupby("measure", sort=False)["share"]
-            .nth(end)
-        )
-        return exactly(shares.iloc[0] - shares.iloc[1])
+    def lead(measure: str, rival: str, values: str) -> Estimate:
+        shares = table[table["limit"] == "rare mutation"].query(values).groupby("measure")["share"].mean()
+        return exactly(shares[measure] - shares[rival])
 
+    # The ranges are those by which Figs. 3 and 4B are judged.
+    tastes = "a taste for punishing", "a taste for stealing"
     claims = [
         Claim(
             "ours",
             "The pattern of Fig. 3 holds when mutation is rare",
             [
-                Check("the familiar pair's lead at θ = 1", lead("strategies", -1), above=0),
-                Check("its lead at θ = 0", lead("strategies", 0), below=0),
+                Check(
+                    "the familiar pair's lead at θ of 0.75 or more",
+                    lead("familiar", "inverted", "value >= 0.75"),
+                    above=0,
+                ),
+                Check(
+                    "the familiar pair's lead at θ of 0.25 or less",
+                    lead("familiar", "inverted", "value <= 0.25"),
+                    below=0,
+                ),
             ],
         ),
         Claim(
             "ours",
             "The pattern of Fig. 4B holds when mutation is rare",
             [
-                Check("the lead of the taste for punishing at c = 10", lead("learners", -1), above=0),
-                Check("its lead at c = 0.5", lead("learners", 0), below=0),
+                Check(
+                    "the lead of the taste for punishing at a cost of 5 or more",
+                    lead(*tastes, "value >= 5"),
+                    above=0,
+                ),
+                Check(
+                    "the lead of the taste for punishing at a cost of 1.5 or less",
+                    lead(*tastes, "value <= 1.5"),
+                    below=0,
+                ),
             ],
         ),
     ]

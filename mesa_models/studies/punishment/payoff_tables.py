@@ -66,7 +66,13 @@ def _draw_table(
         colour = {game.FAMILIAR: "#B5D9F0", game.INVERTED: "#F9DFA5"}.get((thieves[i], victims[j]), "#F2F2F2")
         box = {"boxstyle": "round,pad=0.5", "facecolor": colour, "edgecolor": "none"}
         ax.text(
-            j, i, f"{thief[i, j]:.3g}, {victim[i, j]:.3g}", ha="center", va="center", bbox=box, fontsize=9
+            j,
+            i,
+            f"{round(thief[i, j], 2):g}, {round(victim[i, j], 2):g}",
+            ha="center",
+            va="center",
+            bbox=box,
+            fontsize=9,
         )
     ax.set_xticks(range(len(victims)), [textwrap.fill(style.words(name), 9) for name in victims])
     ax.set_yticks(range(len(thieves)), [textwrap.fill(style.words(name), 12) for name in thieves])
@@ -76,7 +82,7 @@ def _draw_table(
 def _draw_arrows(ax: Axes, thief: np.ndarray, victim: np.ndarray) -> None:
     rigid, flexible = 0, 2
     for fixed in (rigid, flexible):
-        outward = 0.45 if fixed == flexible else -0.45
+        outward = 0.5 if fixed == flexible else -0.5
         for payoffs, flip in ((thief[:, fixed], 1), (victim[fixed], -1)):
             worse, better = sorted((rigid, flexible), key=payoffs.__getitem__)
             start, end = ((fixed + outward, along)[::flip] for along in (worse, better))
