@@ -46,17 +46,11 @@ def _parser() -> argparse.ArgumentParser:
 
     workers = "processes to use (default: one for each core)"
     reproduce = command("reproduce", "run the papers' experiments, and give a verdict on each claim")
-    reproduce.add_argument(
-        "studies", nargs="*", metavar="STUDY", help="see `list` (default: the headline ones)"
-    )
+    reproduce.add_argument("studies", nargs="*", metavar="STUDY", help="see `list` (default: the headline ones)")
     reproduce.add_argument("--all", action="store_true", dest="everything", help="run every study")
     reproduce.add_argument("--quick", action="store_true", help="small samples, to try things out")
-    reproduce.add_argument(
-        "--out", type=Path, default=Path("results"), metavar="DIR", help="(default: results)"
-    )
-    reproduce.add_argument(
-        "--data", type=Path, metavar="DIR", help="the authors' participants' files, for `human`"
-    )
+    reproduce.add_argument("--out", type=Path, default=Path("results"), metavar="DIR", help="(default: results)")
+    reproduce.add_argument("--data", type=Path, metavar="DIR", help="the authors' participants' files, for `human`")
     reproduce.add_argument("--seed", type=int, default=0, help="(default: 0)")
     reproduce.add_argument("--workers", type=int, help=workers)
 
@@ -73,25 +67,17 @@ def _parser() -> argparse.ArgumentParser:
         metavar="NAME=A,B",
         help="values of a parameter; see `list`",
     )
-    sweep.add_argument(
-        "--design", type=Path, metavar="FILE.csv", help="a row of parameters for each condition"
-    )
-    sweep.add_argument(
-        "--config", type=Path, metavar="FILE.toml", help="the experiment; other options override it"
-    )
+    sweep.add_argument("--design", type=Path, metavar="FILE.csv", help="a row of parameters for each condition")
+    sweep.add_argument("--config", type=Path, metavar="FILE.toml", help="the experiment; other options override it")
     sweep.add_argument("--replicates", type=int, help="runs of each row (default: 1)")
     sweep.add_argument("--record", choices=RECORDS, help="(default: final)")
-    sweep.add_argument(
-        "--out", type=Path, metavar="DIR", help="(default: runs/MODEL, or runs/FILE with --config)"
-    )
+    sweep.add_argument("--out", type=Path, metavar="DIR", help="(default: runs/MODEL, or runs/FILE with --config)")
     sweep.add_argument("--seed", type=int, help="(default: the folder's own, or else a new one)")
     sweep.add_argument("--workers", type=int, help=workers)
     sweep.add_argument("--cluster", metavar="ADDRESS", help="a Dask scheduler to run on")
 
     gif = command("gif", "animate one foraging run")
-    gif.add_argument(
-        "path", nargs="?", type=Path, default=Path("foraging.gif"), help="(default: foraging.gif)"
-    )
+    gif.add_argument("path", nargs="?", type=Path, default=Path("foraging.gif"), help="(default: foraging.gif)")
     gif.add_argument("--set", action="append", default=[], dest="settings", metavar="NAME=VALUE")
     gif.add_argument("--frames", type=int, default=100, help="(default: 100)")
     gif.add_argument("--seed", type=int)

@@ -73,9 +73,7 @@ def run_sweep(
     figure: Any = plot_summary(summary)
     with atomic_write(out / "_summary.png") as file:
         file.write(figure.png())
-    print(
-        f"Means at the last {model.time_unit}, with 95% intervals, over {len(ends):,} runs from seed {seed}:\n"
-    )
+    print(f"Means at the last {model.time_unit}, with 95% intervals, over {len(ends):,} runs from seed {seed}:\n")
     print(_readable(summary).to_string(index=False, max_rows=MAX_PRINTED_ROWS))
     print(f"\nRuns: {out}\nSummary: {out / '_summary.csv'}\nPlot: {out / '_summary.png'}")
 
@@ -88,9 +86,7 @@ def _last_rows(batch: pd.DataFrame, time: str) -> pd.DataFrame:
         return last.drop_duplicates(run, keep="last")
     split = last.columns.get_loc("agent_id")
     measures = last.iloc[:, split + 1 :].drop(columns=["born", "parent_id", "kind"], errors="ignore")
-    means = (
-        pd.get_dummies(measures, prefix_sep=" = ", dtype=float).groupby([last[name] for name in run]).mean()
-    )
+    means = pd.get_dummies(measures, prefix_sep=" = ", dtype=float).groupby([last[name] for name in run]).mean()
     return last.iloc[:, :split].drop_duplicates(run).join(means, on=run)
 
 
@@ -99,9 +95,7 @@ def _readable(summary: pd.DataFrame) -> pd.DataFrame:
     groups = list(summary.columns[: summary.columns.get_loc("measure")])
     cells = summary.assign(cell=[str(Estimate(*row)) for row in summary[list(Estimate._fields)].to_numpy()])
     parts = {measure: part.reset_index(drop=True) for measure, part in cells.groupby("measure", sort=False)}
-    return next(iter(parts.values()))[groups].assign(
-        **{str(name): part["cell"] for name, part in parts.items()}
-    )
+    return next(iter(parts.values()))[groups].assign(**{str(name): part["cell"] for name, part in parts.items()})
 
 
 def run_gif(path: Path, settings: list[str], frames: int, seed: int | None) -> None:
@@ -116,16 +110,10 @@ def run_gif(path: Path, settings: list[str], frames: int, seed: int | None) -> N
 
 
 def run_app(name: str, options: list[str]) -> None:
-    # In production mode Solara does not watch the installed files for edits.
-    command = [
-        sys.executable,
-        "-m",
-        "solara",
-        "run",
-        str(PACKAGE / f"{name}_viz.py"),
-        "--production",
-        *options,
-    ]
+    # Left to itself, Solara watches the installed files for edits, and reports its use to its makers.
+    os.environ.setdefault("SOLARA_TELEMETRY_MIXPANEL_ENABLE", "False")
+    options = ["--production", "--no-check-version", *options]
+    command = [sys.executable, "-m", "solara", "run", str(PACKAGE / f"{name}_viz.py"), *options]
     if os.name == "posix":
         os.execv(sys.executable, command)
     subprocess.run(command, check=False)

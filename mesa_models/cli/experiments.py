@@ -82,9 +82,7 @@ def parse_settings(model: type[Simulation], settings: list[str]) -> dict[str, li
         if not all(part.strip() for part in parts):
             raise ParameterError(f"{name} has an empty value; write --set {name}=A,B")
         if any(re.fullmatch(r"0\d+", part.strip()) for part in parts):
-            raise ParameterError(
-                f"{name} is {text!r}, but a comma separates values; write numbers without one"
-            )
+            raise ParameterError(f"{name} is {text!r}, but a comma separates values; write numbers without one")
         values[name] = [designs.from_text(model, name, part.strip()) for part in parts]
     return values
 
@@ -98,9 +96,7 @@ def _read_toml(path: Path) -> dict[str, Any]:
         raise FileError(f"{path} is not TOML in UTF-8: {error}") from None
     for name in values:
         if name not in Experiment.model_fields:
-            raise FileError(
-                f"{path}: {unknown('key', name, Experiment.model_fields)} (parameters go under [set])"
-            )
+            raise FileError(f"{path}: {unknown('key', name, Experiment.model_fields)} (parameters go under [set])")
     if isinstance(values.get("design"), str):
         values["design"] = path.parent / values["design"]
     return values

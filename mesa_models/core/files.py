@@ -56,23 +56,20 @@ def read_csv(path: Path, columns: Iterable[str]) -> pd.DataFrame:
     try:
         lines = path.read_text(encoding="utf-8-sig").splitlines(keepends=True)
         header = next((line for line in lines if line.strip(" ,;\t\n")), "")
-        reader = csv.reader(
-            lines, delimiter=max(",;\t", key=header.count), skipinitialspace=True, strict=True
-        )
-        rows = {reader.line_num: [cell.strip() for cell in row] for row in reader if "".join(row).strip()}
+        reader = csv.reader(lines, delimiter=max(",;\t", key=header.count), skipinitialspace=True, strict=True)
+        numbered = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
     except OSError as error:
         raise FileError(f"cannot read {path}: {error.strerror}") from None
     except (UnicodeDecodeError, csv.Error) as error:
         raise FileError(f"{path} is not CSV text in UTF-8 ({error}); save it as 'CSV UTF-8'") from None
+    rows = {line: row for line, row in numbered if any(row)}
     if len(rows) < 2:
         raise FileError(f"{path} needs a header and at least one row below it")
     first = min(rows)
     spelling = {_bare(name): name for name in columns}
     names = [spelling.get(_bare(name), name) for name in rows.pop(first)]
     if not any(difflib.get_close_matches(_bare(name), spelling, cutoff=0.8) for name in names):
-        raise FileError(
-            f"{path}, line {first}: the first row must name the columns, with no title above; got {names}"
-        )
+        raise FileError(f"{path}, line {first}: the first row must name the columns, with no title above; got {names}")
     for line, row in rows.items():
         if len(row) != len(names):
             raise FileError(
@@ -82,9 +79,7 @@ def read_csv(path: Path, columns: Iterable[str]) -> pd.DataFrame:
     table = pd.DataFrame(rows.values(), index=list(rows), columns=names)
     table = table.loc[:, (table.columns != "") | (table != "").any().to_numpy()]
     if table.columns.has_duplicates:
-        raise FileError(
-            f"{path} has more than one column named {table.columns[table.columns.duplicated()][0]!r}"
-        )
+        raise FileError(f"{path} has more than one column named {table.columns[table.columns.duplicated()][0]!r}")
     return table
 
 

@@ -11,6 +11,7 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
+from numba.extending import is_jitted
 from pydantic import BaseModel
 
 from mesa_models.core.compiling import source_files
@@ -32,7 +33,7 @@ def fingerprint(*things: Any) -> str:
 
 
 def _describe(thing: Any, seen: dict[int, Any]) -> Iterator[str]:
-    thing = getattr(thing, "py_func", thing) if callable(thing) else thing
+    thing = thing.py_func if is_jitted(thing) else thing
     if thing is None or isinstance(thing, int | float | str | bytes | np.generic):
         yield repr(thing)
     elif isinstance(thing, np.ndarray):
@@ -68,9 +69,7 @@ def _parts(thing: Any) -> list[Any]:
         return [thing.__name__]
     if isinstance(thing, type):
         members = {n: v for n, v in vars(thing).items() if n == "__init__" or not n.startswith(_BOOKKEEPING)}
-        defaults = (
-            [(n, f.default) for n, f in thing.model_fields.items()] if issubclass(thing, BaseModel) else []
-        )
+        defaults = [(n, f.default) for n, f in thing.model_fields.items()] if issubclass(thing, BaseModel) else []
         return [thing.__name__, thing.__bases__, sorted(members.items()), defaults]
     function = inspect.unwrap(thing)
     names = sorted(_names_in(function.__code__))
@@ -85,23 +84,19 @@ def _reassigned(ours: Any) -> list[Any]:
     """A user's functions that have been put on one of our classes."""
     if not isinstance(ours, type):
         return []
-    members = [getattr(value, "py_func", value) for value in vars(ours).values()]
+    members = [value.py_func if is_jitted(value) else value for value in vars(ours).values()]
     return [member for member in members if isinstance(member, FunctionType) and _is_users(member.__module__)]
 
 
 def _names_in(code: CodeType) -> set[str]:
-    return set(code.co_names).union(
-        *(_names_in(const) for const in code.co_consts if isinstance(const, CodeType))
-    )
+    return set(code.co_names).union(*(_names_in(const) for const in code.co_consts if isinstance(const, CodeType)))
 
 
 def _is_users(module: str) -> bool:
     package = module.partition(".")[0]
     if package == "mesa_models" or package in sys.stdlib_module_names:
         return False
-    return module == "__main__" or not (getattr(sys.modules.get(module), "__file__", None) or "").startswith(
-        _INSTALLED
-    )
+    return module == "__main__" or not (getattr(sys.modules.get(module), "__file__", None) or "").startswith(_INSTALLED)
 
 
 @cache

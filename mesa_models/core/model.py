@@ -112,7 +112,7 @@ class Simulation(mesa.Model):
 
     def discard(self) -> None:
         """Free a model's memory now, and not when Python next looks for cycles. It cannot be used again."""
-        vars(self).clear()
+        self.__dict__.clear()
 
     def branch(self) -> Self:
         """An independent copy, which goes on exactly as this model would."""
@@ -164,7 +164,7 @@ def _spell_out_keywords(model: type[Simulation]) -> None:
     keywords = {p.name: p for p in own if p.kind is not p.VAR_KEYWORD}
     if "__init__" in vars(model) and len(keywords) == len(own):
         return
-    inherited = inspect.signature(super(model, model).__init__).parameters.values()  # type: ignore[misc]
+    inherited = inspect.signature(super(model, model).__init__).parameters.values()
     declared = {name: field.default for name, field in model.Parameters.model_fields.items()}
     if "__init__" not in vars(model):
         keywords = {name: p for name, p in keywords.items() if name not in {*declared, "rng", "seed"}}

@@ -41,9 +41,7 @@ def parameter(
 
 def option(field: FieldInfo, name: str, default: Any = None) -> Any:
     """One of the keyword options that `parameter` was given."""
-    return (
-        field.json_schema_extra.get(name, default) if isinstance(field.json_schema_extra, dict) else default
-    )
+    return field.json_schema_extra.get(name, default) if isinstance(field.json_schema_extra, dict) else default
 
 
 def bounds(field: FieldInfo) -> tuple[float | None, float | None]:
@@ -147,9 +145,7 @@ class Parameters(BaseModel):
                     # A range is an interval, so the extremes speak for the rest, as does any NaN.
                     suspects = [array.min(), array.max(), array.flat[np.argmax(array != np.floor(array))]]
                 except (TypeError, ValueError):
-                    raise ParameterError(
-                        f"{name} must be a number or an array of some; got {value!r}"
-                    ) from None
+                    raise ParameterError(f"{name} must be a number or an array of some; got {value!r}") from None
                 for suspect in suspects:
                     cls.check({name: suspect})
         return cls.check({name: v for name, v in values.items() if name not in arrays}).as_dict() | arrays
@@ -184,6 +180,4 @@ class Parameters(BaseModel):
 @cache
 def _record_dtype(parameters: type[Parameters]) -> np.dtype:
     fields = parameters.model_fields.items()
-    return np.dtype(
-        [(name, f.annotation) for name, f in fields if f.annotation in (bool, int, float)], align=True
-    )
+    return np.dtype([(name, f.annotation) for name, f in fields if f.annotation in (bool, int, float)], align=True)

@@ -22,9 +22,7 @@ def resolve_seed(rng: Any = None, seed: Any = None) -> int:
         source = int(source)
     if isinstance(source, int | np.integer) and source >= 0:
         return int(source)
-    if source is None or isinstance(
-        source, np.random.Generator | np.random.BitGenerator | np.random.SeedSequence
-    ):
+    if source is None or isinstance(source, np.random.Generator | np.random.BitGenerator | np.random.SeedSequence):
         return int(np.random.default_rng(source).integers(SEED_LIMIT))
     name = "rng" if rng is not None else "seed"
     raise ParameterError(f"{name} must be a whole number from 0, a NumPy generator or None; got {source!r}")

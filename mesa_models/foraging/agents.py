@@ -1,7 +1,8 @@
 """The forager: a Mesa agent that reads and writes its row of the colony's arrays."""
 
-from collections.abc import Callable
-from operator import index
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -13,29 +14,29 @@ from mesa_models.core.parameters import ParameterError, Parameters
 from mesa_models.foraging import rules
 from mesa_models.foraging.loop import BUILT_IN_RULES, RULE_NAMES
 from mesa_models.foraging.measures import dropped_on_trail, role_of
-from mesa_models.foraging.state import N_HEADINGS, ROLE_NAMES, Action, Role, Scheduler
+from mesa_models.foraging.state import FORAGER, N_HEADINGS, ROLE_NAMES, Action, Role
 from mesa_models.foraging.world import SITE_SIZE
 
 if TYPE_CHECKING:
     from mesa_models.foraging.model import ForagingModel
 
 
-class _Field:
+def _field(name: str, below: int | Callable[["Forager"], int] | None = None) -> Any:
     """An attribute that lives in the forager's row. An index must stay `below` its limit."""
 
-    def __init__(self, below: Callable[["Forager"], int] | None = None) -> None:
-        self.below = below
+    def read(forager: "Forager") -> Any:
+        return forager._colony.columns[name][forager._slot]
 
-    def __set_name__(self, owner: type, name: str) -> None:
-        self.name = name
+    def write(forager: "Forager", value: Any) -> None:
+        forager._colony.columns[name][forager._slot] = value
 
-    def __get__(self, forager: "Forager | None", owner: type) -> Any:
-        return self if forager is None else forager._colony.columns[self.name].item(forager._slot)
+    def write_index(forager: "Forager", value: int) -> None:
+        limit: Any = below(forager) if callable(below) else below
+        if not 0 <= value < limit:
+            raise ParameterError(f"{name} must be from 0 to {limit - 1}; got {value!r}")
+        forager._colony.columns[name][forager._slot] = value
 
-    def __set__(self, forager: "Forager", value: Any) -> None:
-        if self.below and not 0 <= index(value) < self.below(forager):
-            raise ParameterError(f"{self.name} must be from 0 to {self.below(forager) - 1}; got {value!r}")
-        forager._colony.columns[self.name][forager._slot] = value
+    return property(read, write if below is None else write_index)
 
 
 class Forager(CellAgent):
@@ -55,24 +56,24 @@ class Forager(CellAgent):
     choose = rules.choose
     act = rules.act
 
-    location = _Field(below=lambda forager: len(forager.model.world.sites))
-    state = _Field(below=lambda forager: forager.n_states)
-    action = _Field(below=lambda _: len(Action))
-    heading = _Field(below=lambda _: N_HEADINGS)
-    since_drop = _Field(below=lambda _: rules.LONGEST_MEMORY + 1)
-    carrying = _Field()
-    has_acted = _Field()
-    drop_pending = _Field()
-    exploration_rate = _Field()
-    next_decay = _Field()
-    last_drop = _Field()
-    trips = _Field()
-    drops = _Field()
-    parent_id = _Field()
-    born = _Field()
-    role_switches = _Field()
-    trips_before_window = _Field()
-    trip_rate = _Field()
+    location = _field("location", below=lambda forager: len(forager.model.world.sites))
+    state = _field("state", below=lambda forager: forager.n_states)
+    action = _field("action", below=len(Action))
+    heading = _field("heading", below=N_HEADINGS)
+    since_drop = _field("since_drop", below=rules.LONGEST_MEMORY + 1)
+    carrying = _field("carrying")
+    has_acted = _field("has_acted")
+    drop_pending = _field("drop_pending")
+    exploration_rate = _field("exploration_rate")
+    next_decay = _field("next_decay")
+    last_drop = _field("last_drop")
+    trips = _field("trips")
+    drops = _field("drops")
+    parent_id = _field("parent_id")
+    born = _field("born")
+    role_switches = _field("role_switches")
+    trips_before_window = _field("trips_before_window")
+    trip_rate = _field("trip_rate")
 
     def __init__(self, model: "ForagingModel") -> None:
         """Join the colony on a random home cell, last in the order, knowing nothing."""
@@ -95,22 +96,23 @@ class Forager(CellAgent):
 
     def step(self) -> None:
         """Take one turn: arrive, sense, learn, choose, act."""
-        model, clock = self.model, self.model.clock
+        model = self.model
         if self.died is not None:
             raise RuntimeError(f"forager {self.unique_id} is dead")
         values_in = rules.all_values if model.parameters.can_drop else rules.moving_values
         tick = model.tick + 1
         rules.take_turn(
             self, self.q_table, self.n_states, model.world, model.parameters, tick, model.learning, model.rng,
-            values_in, *_OWN_RULES,
+            values_in, *_rules_of(self),
         )  # fmt: skip
-        if not (clock["scheduler"] == Scheduler.PARALLEL and clock["mid_tick"]):
+        if not (model.parameters.scheduler == "parallel" and model.clock["mid_tick"]):
             rules.land_drop(self, model.world, tick)
         model.show_on_grid(self)
 
     def advance(self) -> None:
         """Called once all have had their turn. Under the parallel scheduler, drops land now."""
-        rules.land_drop(self, self.model.world, self.model.tick + 1)
+        if self.drop_pending:
+            rules.land_drop(self, self.model.world, self.model.tick + 1)
 
     def remove(self) -> None:
         """Die. The agent keeps a copy of its last state."""
@@ -132,7 +134,7 @@ class Forager(CellAgent):
         """Move to the other's place in the order of turns."""
         self._check_colleague(other)
         places = self._colony.columns["place"]
-        places[[self._slot, other._slot]] = places[[other._slot, self._slot]]
+        places[self._slot], places[other._slot] = places[other._slot], places[self._slot]
         self._colony.forget_order()
 
     def _check_colleague(self, other: "Forager") -> None:
@@ -187,50 +189,53 @@ class Forager(CellAgent):
         self.model.show_on_grid(self)
 
     def __repr__(self) -> str:
-        return (
-            f"<{type(self).__name__} {self.unique_id}: {self.kind} at {self.coordinate}, {self.trips} trips>"
-        )
+        return f"<{type(self).__name__} {self.unique_id}: {self.kind} at {self.coordinate}, {self.trips} trips>"
 
 
 def states_of(forager_class: type[Forager]) -> int:
     n_states = forager_class.n_states
     if not (isinstance(n_states, int | np.integer) and n_states >= 1):
-        raise ParameterError(
-            f"{forager_class.__name__}.n_states must be a whole number from 1; got {n_states!r}"
-        )
+        raise ParameterError(f"{forager_class.__name__}.n_states must be a whole number from 1; got {n_states!r}")
     return int(n_states)
 
 
-def _own_rule(name: str) -> Callable[..., Any]:
-    """A function that applies whichever rule of that name a forager has."""
+@lru_cache(maxsize=64)
+def _for_python(given: tuple[Callable, ...]) -> tuple[Callable, ...]:
+    """The rules, made to take the agent: those under `@njit` need records."""
 
-    def apply(forager: Forager, *arguments: Any) -> Any:
-        method = getattr(forager, name)
-        if is_jitted(function := getattr(method, "__func__", None)):
-            return function(
-                forager.row, *(a.as_record if isinstance(a, Parameters) else a for a in arguments)
-            )
-        return method(*arguments)
+    def on_records(jitted: Callable) -> Callable:
+        return lambda forager, *rest: jitted(
+            forager.row, *(a.as_record if isinstance(a, Parameters) else a for a in rest)
+        )
 
-    return apply
+    return tuple(on_records(rule) if is_jitted(rule) else rule for rule in given)
 
 
-_OWN_RULES = tuple(map(_own_rule, RULE_NAMES))
+def _rules_of(forager: Forager) -> Sequence[Callable]:
+    found = _for_python(_get_rules(type(forager)))
+    if _PARTS.isdisjoint(own := vars(forager)):
+        return found
+    # A function that is set on one agent is not a method, and takes no self.
+    return [
+        (lambda _, *rest, given=own[name]: given(*rest)) if name in own else rule
+        for name, rule in zip(RULE_NAMES, found, strict=True)
+    ]
+
+
+_get_rules = attrgetter(*RULE_NAMES)
 # What the compiled loop bypasses, so an override of any of these needs Python.
-_BYPASSED = {
-    name: part
-    for name, part in vars(Forager).items()
-    if name in ("step", "advance", "q_table") or type(part) is _Field
-}
+_BYPASSED = ("step", "advance", "q_table", *(name for name in FORAGER.names or () if hasattr(Forager, name)))
+_get_bypassed = attrgetter(*_BYPASSED)
+_STOCK_BYPASSED = _get_bypassed(Forager)
 _PARTS = frozenset([*_BYPASSED, *RULE_NAMES, "n_states"])
 
 
 def compiled_rules(model: "ForagingModel") -> tuple[tuple[Callable, ...], int] | None:
     """The rules and number of states that all foragers share, or None if they must step in Python."""
     classes = [kind for kind, agents in model.agents_by_type.items() if len(agents)] or [Forager]
-    if any(getattr(kind, name, None) is not part for kind in classes for name, part in _BYPASSED.items()):
+    if any(_get_bypassed(kind) != _STOCK_BYPASSED for kind in classes):
         return None
-    variants = {(tuple(getattr(kind, name) for name in RULE_NAMES), states_of(kind)) for kind in classes}
+    variants = {(_get_rules(kind), states_of(kind)) for kind in classes}
     if len(variants) > 1 or not all(map(_PARTS.isdisjoint, map(vars, model.colony.members.values()))):
         return None
     forager_rules, n_states = variants.pop()

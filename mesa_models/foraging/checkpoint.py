@@ -37,9 +37,7 @@ def save(model: "ForagingModel", path: Path) -> None:
     if model.clock["mid_tick"]:
         raise CheckpointError("cannot save in the middle of a tick")
     if any(type(agent) is not forager_class for agent in model.agents):
-        raise CheckpointError(
-            f"cannot save a colony with agents of a class other than {forager_class.__name__}"
-        )
+        raise CheckpointError(f"cannot save a colony with agents of a class other than {forager_class.__name__}")
     rows = model.colony.foragers[model.colony.order]
     tables, table_numbers = np.unique(rows["table"], return_inverse=True)
     plain = _stock_class(type(model))(n_foragers=1, rng=0)
@@ -48,9 +46,7 @@ def save(model: "ForagingModel", path: Path) -> None:
         "version": VERSION,
         "model": type(model).__name__,
         "rules": _behaviour(type(model), forager_class),
-        "initial_parameters": {
-            name: label(value) for name, value in model.initial_parameters.as_dict().items()
-        },
+        "initial_parameters": {name: label(value) for name, value in model.initial_parameters.as_dict().items()},
         "parameters": {name: label(value) for name, value in model.parameters.as_dict().items()},
         "seed": model.seed,
         "rng": model.rng.bit_generator.state,
@@ -90,13 +86,9 @@ def load(model_class: type[Model], path: Path, forager_class: type[Forager] | No
             if header["format"] != FORMAT:
                 raise KeyError("format")
         except (zipfile.BadZipFile, zlib.error, *_FAULTS) as error:
-            raise CheckpointError(
-                f"{path} is not a foraging checkpoint, or is cut short or damaged"
-            ) from error
+            raise CheckpointError(f"{path} is not a foraging checkpoint, or is cut short or damaged") from error
     if header.get("version") != VERSION:
-        raise CheckpointError(
-            f"{path} has format version {header.get('version')}; this release reads {VERSION}"
-        )
+        raise CheckpointError(f"{path} has format version {header.get('version')}; this release reads {VERSION}")
     behaviour = _behaviour(model_class, forager_class)
     try:
         saved_as = header["model"], header["parameters"]["forager_class"]
@@ -138,9 +130,7 @@ def _restore(
         forager.remove()
     _restore_records(model, header)
     changed = {
-        name: value
-        for name, value in header["parameters"].items()
-        if value != header["initial_parameters"][name]
+        name: value for name, value in header["parameters"].items() if value != header["initial_parameters"][name]
     }
     if changed.keys() & {"width", "height", "window", "forager_class"}:
         raise ValueError("a fixed parameter has changed")
@@ -161,7 +151,7 @@ def _restore(
     model.rng.bit_generator.state = header["rng"]
     version, state, spare = header["random"]
     model.random.setstate((version, tuple(state), spare))
-    vars(model).update(header["model_attributes"])
+    model.__dict__.update(header["model_attributes"])
     return model
 
 
@@ -200,7 +190,7 @@ def _restore_foragers(model: "ForagingModel", header: dict[str, Any], arrays: di
             forager.q_table = arrays["q_tables"][table, : forager.n_states]
         else:
             forager.inherit(owners[table], shared=True)
-        vars(forager).update(_without_internals(header["forager_attributes"][i]))
+        forager.__dict__.update(_without_internals(header["forager_attributes"][i]))
     model.colony.forget_order()
 
 

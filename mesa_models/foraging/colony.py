@@ -26,15 +26,15 @@ class Colony:
         self._grow(capacity, n_states)
 
     @cached_property
-    def columns(self) -> dict[str, np.ndarray]:
-        """Views of `foragers` by field, which are quicker to read from Python than rows."""
-        return {name: self.foragers[name] for name in FORAGER.names or ()}
+    def columns(self) -> dict[str, Any]:
+        """Memory views of `foragers` by field, which is the quickest way for Python to reach one value."""
+        return {name: self.foragers[name].data for name in FORAGER.names or ()}
 
     @cached_property
     def order(self) -> np.ndarray:
         """The slots of the living, in the order of their places."""
         slots = np.fromiter(self.members, np.uint32, len(self.members))
-        return slots[np.argsort(self.columns["place"][slots], kind="stable")]
+        return slots[np.argsort(self.foragers["place"][slots], kind="stable")]
 
     def make_room(self, n_states: int) -> None:
         """Make sure that one more forager with this many states fits."""
@@ -69,10 +69,10 @@ class Colony:
         return remains
 
     def table_of(self, slot: int) -> np.ndarray:
-        return self.tables[self.columns["table"].item(slot)]
+        return self.tables[self.columns["table"][slot]]
 
     def share_table(self, slot: int, owner: int) -> None:
-        table = self.columns["table"].item(owner)
+        table = self.columns["table"][owner]
         self._table_users[table] += 1
         self._release_table(slot)
         self.columns["table"][slot] = table
@@ -81,7 +81,7 @@ class Colony:
         vars(self).pop("order", None)
 
     def _release_table(self, slot: int) -> None:
-        table = self.columns["table"].item(slot)
+        table = self.columns["table"][slot]
         self._table_users[table] -= 1
         if not self._table_users[table]:
             self._free_tables.append(table)

@@ -62,9 +62,7 @@ def _draw(model: "ForagingModel", pool: list["Forager"], count: int) -> list["Fo
     return [pool[i] for i in model.rng.random(len(pool)).argsort()[:count]] if count else []
 
 
-def _bear(
-    model: "ForagingModel", parents: list["Forager"], count: int, inherit: Inheritance
-) -> list["Forager"]:
+def _bear(model: "ForagingModel", parents: list["Forager"], count: int, inherit: Inheritance) -> list["Forager"]:
     if not parents or not count:
         return []
     if model.population + count > MAX_FORAGERS:
@@ -185,9 +183,7 @@ class Timeline:
     def __init__(self, *events: Event) -> None:
         for event in events:
             if not isinstance(event, Event) or event.at is None:
-                raise ParameterError(
-                    f"events must be events with a tick, such as Freeze(at=100); got {event!r}"
-                )
+                raise ParameterError(f"events must be events with a tick, such as Freeze(at=100); got {event!r}")
         # Sorting is stable: events that share a tick keep the order given.
         object.__setattr__(self, "events", tuple(sorted(events, key=lambda event: event.at or 0)))
 
@@ -209,8 +205,8 @@ class Timeline:
         return repr(self) if len(self.events) > 1 else str(self.events[0]) if self.events else "none"
 
 
-def _kinds(base: type = Event) -> dict[str, type]:
-    found = {}
+def _kinds(base: type[Event] = Event) -> dict[str, type]:
+    found: dict[str, type] = {}
     for kind in base.__subclasses__():
         found |= {kind.__name__.lower(): kind} | _kinds(kind)
     return found
@@ -228,7 +224,7 @@ def _parse(text: str) -> Any:
         if node.func.id.lower() not in kinds:
             raise unknown("event", node.func.id, (kind.__name__ for kind in kinds.values()))
         return kinds[node.func.id.lower()](
-            *map(build, node.args), **{k.arg: build(k.value) for k in node.keywords}
+            *map(build, node.args), **{str(k.arg): build(k.value) for k in node.keywords}
         )
 
     try:

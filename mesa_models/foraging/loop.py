@@ -44,9 +44,7 @@ def _check_indices(forager: Row, tables: np.ndarray, world: World) -> None:
     n_tables, n_states, n_actions = tables.shape
     in_table = forager.table < n_tables and forager.state < n_states and forager.action < n_actions
     if not (in_table and forager.location < len(world.sites) and forager.heading < N_HEADINGS):
-        raise RuleError(
-            "a forager's row holds a location, table, state, action or heading that is out of range"
-        )
+        raise RuleError("a forager's row holds a location, table, state, action or heading that is out of range")
 
 
 @lru_cache(maxsize=32)
@@ -106,9 +104,7 @@ def _guarded(jitted: Callable, may_move: bool) -> Callable:
             or (forager.location != location and not may_move)
         ):
             forager.location, forager.table, forager.state, forager.action, forager.heading = before
-            raise RuleError(
-                "a rule may not set table, state or action, nor a heading above 7; only act() may move"
-            )
+            raise RuleError("a rule may not set table, state or action, nor a heading above 7; only act() may move")
         return result
 
     return guarded

@@ -140,9 +140,7 @@ class Ledger:
 
     def close_window(self, colony: Colony, round_trip: int) -> None:
         tick, changed = self.window_end, np.empty_like(colony.order)
-        trips, ticks, switches, n_changed = _close_window(
-            colony.foragers, colony.order, tick, self.window, changed
-        )
+        trips, ticks, switches, n_changed = _close_window(colony.foragers, colony.order, tick, self.window, changed)
         trips, ticks = trips + self.trips_of_dead, ticks + self.ticks_of_dead
         self.trips_of_dead = self.ticks_of_dead = 0
         trip_rate = RATE_TICKS * trips / ticks if ticks else nan
@@ -153,7 +151,7 @@ class Ledger:
         self.role_switches += switches
         roles = colony.columns["window_role"]
         for slot in changed[:n_changed].tolist():
-            self.role_log.append((tick, colony.members[slot].unique_id, roles.item(slot)))
+            self.role_log.append((tick, colony.members[slot].unique_id, roles[slot]))
         for aftermath in self.aftermaths:
             aftermath.observe(tick, trip_rate)
 

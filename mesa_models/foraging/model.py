@@ -4,7 +4,7 @@ from dataclasses import asdict, fields
 from math import isinf, isnan, nan
 from pathlib import Path
 from statistics import fmean
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -38,7 +38,7 @@ class ForagingModel(Simulation):
     Parameters = ForagingParameters
     parameters: ForagingParameters
     time_unit = "tick"
-    columns: tuple[str, ...] = (  # type: ignore[misc]
+    columns: ClassVar[tuple[str, ...]] = (
         *("tick", "seed", "finished", "population", "droppers", "free_riders"),
         *("naive_free_riders", "crafty_free_riders", "role_switches"),
         *("trip_rate", "efficiency", "trail", "time_to_trail"),
@@ -76,9 +76,7 @@ class ForagingModel(Simulation):
         while self.tick < until:
             self._fire_due_events()
             next_event = self.pending_events[0].at if self.pending_events else None
-            self._run_ticks(
-                min(until, self.ledger.window_end, next_event or until, self.tick + ticks_per_call)
-            )
+            self._run_ticks(min(until, self.ledger.window_end, next_event or until, self.tick + ticks_per_call))
             self._close_window_if_due()
         if self._grid_view:
             for forager in self.foragers:
@@ -134,9 +132,7 @@ class ForagingModel(Simulation):
         self.parameters.check_event(event)
         before, met = self.foragers, (self.trail, self.droppers, self.free_riders)
         asked, affected = event.fire(self)
-        rates = [
-            forager.trip_rate for forager in before if forager.died is None and not isnan(forager.trip_rate)
-        ]
+        rates = [forager.trip_rate for forager in before if forager.died is None and not isnan(forager.trip_rate)]
         baseline = fmean(rates) if rates else nan
         self.ledger.aftermaths.append(Aftermath(self.tick, str(event), asked, affected, *met, baseline))
         fired = [aftermath.event for aftermath in self.ledger.aftermaths]
@@ -148,15 +144,11 @@ class ForagingModel(Simulation):
 
     def branch(self, *events: Event) -> Self:
         """An independent copy that meets these events too: at their `at`, or without one, now."""
-        timeline = Timeline.of(
-            [e.timed(self.tick) if isinstance(e, Event) and e.at is None else e for e in events]
-        )
+        timeline = Timeline.of([e.timed(self.tick) if isinstance(e, Event) and e.at is None else e for e in events])
         for event in timeline.events:
             self.parameters.check_event(event)
             if (event.at or 0) < self.tick:
-                raise ParameterError(
-                    f"events: at must not be before the present tick, {self.tick:,}; got {event}"
-                )
+                raise ParameterError(f"events: at must not be before the present tick, {self.tick:,}; got {event}")
         twin = super().branch()
         twin.pending_events = list(Timeline(*twin.pending_events, *timeline.events).events)
         twin._fire_due_events()
@@ -173,9 +165,7 @@ class ForagingModel(Simulation):
         if values:
             self.parameters = self.parameters.replace(**values)
         home_x, home_y = self.home
-        self.world.place_site(
-            Site.TARGET, home_x + self.parameters.target_dx, home_y + self.parameters.target_dy
-        )
+        self.world.place_site(Site.TARGET, home_x + self.parameters.target_dx, home_y + self.parameters.target_dy)
         self.clock["scheduler"] = Scheduler[self.parameters.scheduler.upper()]
 
     # State
@@ -299,7 +289,7 @@ class ForagingModel(Simulation):
         return checkpoint.load(cls, Path(path), forager_class)
 
     def discard(self) -> None:
-        vars(self.colony).clear()
+        self.colony.__dict__.clear()
         super().discard()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -307,7 +297,7 @@ class ForagingModel(Simulation):
         return vars(self) | {"_grid_view": None, "world": self.world.essence()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, world=restored_world(*state["world"]), clock=np.array([state["clock"]])[0])
+        self.__dict__.update(state, world=restored_world(*state["world"]), clock=np.array([state["clock"]])[0])
 
 
 def _if_alive(forager: Forager, method: str) -> None:

@@ -31,22 +31,16 @@ class ForagingParameters(Parameters):
     )
     learning_rate: float = parameter(0.2, "Step size of Q-learning", 0, 1, slider=SHARE)
     discount: float = parameter(0.5, "Weight of the next state's value", 0, 1, slider=SHARE)
-    initial_exploration_rate: float = parameter(
-        0.01, "A newborn's chance of a random action", 0, 1, slider=SHARE
-    )
+    initial_exploration_rate: float = parameter(0.01, "A newborn's chance of a random action", 0, 1, slider=SHARE)
     exploration_decay: float = parameter(
         0.01, "Factor on that chance after each 100 ticks of life; 1 keeps it constant", 0, 1, slider=SHARE
     )
     evaporation_rate: float = parameter(
         0.99, "Share of the pheromone that is kept each tick", 0, 1, slider=(0.5, 1, 0.005)
     )
-    dispersion_rate: float = parameter(
-        0.04, "Pull of a cell towards its neighbours' mean", 0, 1, slider=SHARE
-    )
+    dispersion_rate: float = parameter(0.04, "Pull of a cell towards its neighbours' mean", 0, 1, slider=SHARE)
     trip_reward: float = parameter(10.0, "Reward for a trip", -MAX_REWARD, MAX_REWARD, slider=(0, 50, 1))
-    action_reward: float = parameter(
-        -1.0, "Reward for any other tick", -MAX_REWARD, MAX_REWARD, slider=(-5, 0, 0.1)
-    )
+    action_reward: float = parameter(-1.0, "Reward for any other tick", -MAX_REWARD, MAX_REWARD, slider=(-5, 0, 0.1))
     can_drop: bool = parameter(True, "False removes both drop actions, as a control", fixed=True)
     window: int = parameter(1000, "Ticks over which roles and rates are measured", 1, MAX_TICKS, fixed=True)
     max_ticks: int = parameter(100_000, "Length of the run", 1, MAX_TICKS, fixed=True)
@@ -65,9 +59,7 @@ class ForagingParameters(Parameters):
             self.check_event(event)
             population += event.count if isinstance(event, Birth) else 0
         if population > MAX_FORAGERS:
-            raise ParameterError(
-                f"events: n_foragers and births may total {MAX_FORAGERS:,}; got {population:,}"
-            )
+            raise ParameterError(f"events: n_foragers and births may total {MAX_FORAGERS:,}; got {population:,}")
         return self
 
     def check_event(self, event: Event) -> None:
@@ -84,9 +76,7 @@ class ForagingParameters(Parameters):
             if event.name not in fields:
                 raise unknown("parameter", event.name, changeable)
             if event.name not in changeable:
-                raise ParameterError(
-                    f"{event.name} cannot change during a run; these can: {', '.join(changeable)}"
-                )
+                raise ParameterError(f"{event.name} cannot change during a run; these can: {', '.join(changeable)}")
             self.replace(events=None, **{event.name: event.value})
 
     def _check_offset(self, dx: int, dy: int, x_name: str, y_name: str) -> None:

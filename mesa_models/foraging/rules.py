@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from math import isfinite
+from typing import Any
 
 import numpy as np
 
@@ -12,9 +13,13 @@ from mesa_models.foraging.world import World
 
 Values = tuple[float, ...]
 
+# As plain numbers, which Python reads faster than members of an enum.
+HOME, TARGET, _ = map(int, Site)
+FOLLOW_HOME, FOLLOW_TARGET, WANDER, DROP_HOME, DROP_TARGET = map(int, Action)
+
 DROP_AMOUNT = np.float32(0.2)
 SITE_SCENT = np.float32(1)
-WEAK, STRONG = np.float32(0.1), np.float32(0.25)
+WEAK, STRONG = 0.1, 0.25
 N_LEVELS = 4
 LONGEST_MEMORY = 5
 N_STATES = N_LEVELS * N_LEVELS * (LONGEST_MEMORY + 1)
@@ -32,7 +37,7 @@ SET_MEMBER = np.array([members + [0] * (8 - len(members)) for members in _MEMBER
 def arrive(forager: Row, site: int) -> bool:
     """Pick up at the target or put down at home, and turn around. Returns whether that ends a trip."""
     carrying = forager.carrying
-    arrived = site == (Site.HOME.value if carrying else Site.TARGET.value)
+    arrived = site == (HOME if carrying else TARGET)
     made_trip = arrived & carrying
     forager.carrying = carrying ^ arrived
     forager.heading = (forager.heading + int(arrived) * (N_HEADINGS // 2)) % N_HEADINGS
@@ -87,15 +92,15 @@ def any_best(values: Values, rng: np.random.Generator) -> int:
 @rule
 def act(forager: Row, action: int, world: World, rng: np.random.Generator) -> None:
     """Drop pheromone and stay, or turn by at most 45 degrees and step."""
-    if action >= Action.DROP_HOME.value:
+    if action >= DROP_HOME:
         forager.drop_pending = True
         return
     here, ahead = forager.location, forager.heading
     left = (ahead + N_HEADINGS - 1) % N_HEADINGS
-    if action == Action.WANDER.value:
+    if action == WANDER:
         turn = int(rng.random() * 3)
     else:
-        site = action - Action.FOLLOW_HOME.value
+        site = action - FOLLOW_HOME
         scents = (
             _scent(world, site, world.neighbours[here, left]),
             _scent(world, site, world.neighbours[here, ahead]),
@@ -108,7 +113,13 @@ def act(forager: Row, action: int, world: World, rng: np.random.Generator) -> No
 
 
 @rule
-def _scent(world: World, site: int, location: int) -> float:
+def _amount(world: World, site: int, location: int) -> float:
+    """In double precision, so that a user's arithmetic on it is the same in Python and compiled."""
+    return 1.0 * float(world.pheromone[site, location])
+
+
+@rule
+def _scent(world: World, site: int, location: int) -> Any:
     amount = world.pheromone[site, location]
     return SITE_SCENT if world.sites[location] == site else amount
 
@@ -117,7 +128,7 @@ def _scent(world: World, site: int, location: int) -> float:
 def land_drop(forager: Row, world: World, tick: int) -> None:
     """Put the forager's drop, if it made one, on the field."""
     if forager.drop_pending:
-        site = Site.TARGET.value if forager.action == Action.DROP_TARGET.value else Site.HOME.value
+        site = TARGET if forager.action == DROP_TARGET else HOME
         world.pheromone[site, forager.location] += DROP_AMOUNT
         forager.drop_pending = False
         forager.since_drop = 0
@@ -127,7 +138,8 @@ def land_drop(forager: Row, world: World, tick: int) -> None:
 
 @rule
 def all_values(table: np.ndarray, state: int) -> Values:
-    return table[state, 0], table[state, 1], table[state, 2], table[state, 3], table[state, 4]
+    row = table[state]
+    return float(row[0]), float(row[1]), float(row[2]), float(row[3]), float(row[4])
 
 
 @rule
@@ -158,11 +170,11 @@ def take_turn(
     here = forager.location
 
     # 1. Arrive.
-    made_trip = arrive(forager, world.sites[here])
+    made_trip = arrive(forager, int(world.sites[here]))
 
     # 2. Sense.
     forager.since_drop = min(forager.since_drop + 1, LONGEST_MEMORY)
-    state = sense(forager, world.pheromone[Site.HOME.value, here], world.pheromone[Site.TARGET.value, here])
+    state = sense(forager, _amount(world, HOME, here), _amount(world, TARGET, here))
     if not 0 <= state < n_states:
         raise RuleError("sense() must return a state from 0 to n_states - 1")
 
@@ -170,7 +182,7 @@ def take_turn(
     if learning and forager.has_acted:
         previous = forager.state, forager.action
         earned = reward(forager, made_trip, parameters)
-        value = learn(forager, table[previous], earned, values_in(table, state), parameters)
+        value = learn(forager, float(table[previous]), earned, values_in(table, state), parameters)
         if not isfinite(value):
             raise RuleError("reward() and learn() must return finite numbers")
         table[previous] = value

@@ -1,6 +1,6 @@
 """Plots of one match, and of the game's theory."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,8 @@ from mesa_models.plots import pictures, style
 from mesa_models.punishment import theory
 from mesa_models.punishment.parameters import TheoryParameters
 
-RATIOS = {"punish_cost": "cost of punishing, c / s", "punish_damage": "net damage of punishing, p / s - 1"}
+THETAS, RATIOS = (np.arange(160) + 0.5) / 160, np.geomspace(1e-3, 1e3, 160)
+AXES = {"punish_cost": "cost of punishing, c / s", "punish_damage": "net damage of punishing, p / s - 1"}
 
 
 def plot_trace(trace: pd.DataFrame) -> Figure:
@@ -35,40 +36,44 @@ def plot_trace(trace: pd.DataFrame) -> Figure:
     return figure
 
 
-def plot_ess(
-    along: str = "punish_cost", ax: Axes | None = None, *, mark: bool = False, **parameters: Any
-) -> Figure:
-    """Which pairs are stable, over theta and `along` one payoff. `mark` shows the parameters given."""
-    if along not in RATIOS:
-        raise unknown("axis", along, RATIOS)
-    given = TheoryParameters.check(parameters)
-    own_legend, ax = ax is None, style.axes_for(ax, (5.6, 4.8))
-    thetas, ratios = (np.arange(160) + 0.5) / 160, np.geomspace(1e-3, 1e3, 160)
-    offset = int(along == "punish_damage")
-    values = given.as_dict() | {along: given.steal_value * (ratios + offset)[:, None], "theta": thetas}
+class EssMap(NamedTuple):
+    """Which pairs are stable, over `THETAS` and the `RATIOS` of one payoff to s."""
+
+    pixels: np.ndarray  # [ratio, theta, channel]
+    boundary: tuple[np.ndarray, np.ndarray]  # of risk dominance, where both pairs are stable
+    point: tuple[float, float]  # the parameters given
+
+
+def ess_map(along: str, **parameters: Any) -> EssMap:
+    if along not in AXES:
+        raise unknown("axis", along, AXES)
+    given, offset = TheoryParameters.check(parameters), int(along == "punish_damage")
+    values = given.as_dict() | {along: given.steal_value * (RATIOS + offset)[:, None], "theta": THETAS}
     found = theory.ess(**values)
     codes = np.argmax([found == name for name in style.ESS_COLOURS], axis=0)
-    ax.pcolormesh(thetas, ratios, pictures.pixels(list(style.ESS_COLOURS.values()))[codes], rasterized=True)
-    threshold = theory.risk_dominance_threshold(**values | {"theta": 0.5})[:, 0]
-    applies = theory.ess(**values | {"theta": threshold[:, None]})[:, 0] == theory.BISTABLE
-    ax.plot(threshold[applies], ratios[applies], color=style.BLACK, linestyle="--")
+    threshold = theory.risk_dominance_threshold(**values | {"theta": 0.5})
+    applies = theory.ess(**values | {"theta": threshold})[:, 0] == theory.BISTABLE
+    return EssMap(
+        pictures.pixels(list(style.ESS_COLOURS.values()))[codes],
+        (threshold[applies, 0], RATIOS[applies]),
+        (given.theta, getattr(given, along) / given.steal_value - offset),
+    )
+
+
+def plot_ess(along: str = "punish_cost", ax: Axes | None = None, *, mark: bool = False, **parameters: Any) -> Figure:
+    """Which pairs are stable, over theta and `along` one payoff. `mark` shows the parameters given."""
+    found = ess_map(along, **parameters)
+    own_legend, ax = ax is None, style.axes_for(ax, (5.6, 4.8))
+    ax.pcolormesh(THETAS, RATIOS, found.pixels, rasterized=True)
+    ax.plot(*found.boundary, color=style.BLACK, linestyle="--")
     if mark:
-        ax.plot(
-            given.theta,
-            getattr(given, along) / given.steal_value - offset,
-            "o",
-            mfc="white",
-            mec="black",
-            mew=2,
-            ms=10,
-            clip_on=False,
-        )
+        ax.plot(*found.point, "o", mfc="white", mec="black", mew=2, ms=10)
     ax.set(
         yscale="log",
         xlim=(0, 1),
-        ylim=(1e-3, 1e3),
+        ylim=RATIOS[[0, -1]],
         xlabel="θ: chance that a flexible thief prevails",
-        ylabel=RATIOS[along],
+        ylabel=AXES[along],
     )
     if own_legend:
         ess_legend(ax.figure)
@@ -77,7 +82,5 @@ def plot_ess(
 
 def ess_legend(figure: Any, columns: int = 3) -> None:
     handles = style.patches({name: colour for name, colour in style.ESS_COLOURS.items() if name != "none"})
-    handles.append(
-        Line2D([], [], color=style.BLACK, linestyle="--", label="familiar risk-dominates\nto the right")
-    )
+    handles.append(Line2D([], [], color=style.BLACK, linestyle="--", label="familiar risk-dominates\nto the right"))
     figure.legend(handles=handles, loc="outside lower center", ncols=columns, frameon=False, fontsize=9)

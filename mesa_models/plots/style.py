@@ -56,9 +56,7 @@ class Plot(Figure):
         return self.png(100)
 
 
-def panels(
-    rows: int = 1, columns: int = 1, size: tuple[float, float] = (4.6, 3.5), **options: Any
-) -> tuple[Plot, Any]:
+def panels(rows: int = 1, columns: int = 1, size: tuple[float, float] = (4.6, 3.5), **options: Any) -> tuple[Plot, Any]:
     """A figure and a flat array of its axes, each of this size in inches."""
     figure = Plot(figsize=(size[0] * columns, size[1] * rows), layout="constrained")
     axes = figure.subplots(rows, columns, squeeze=False, **options).ravel()
@@ -81,14 +79,10 @@ def words(name: Any) -> str:
 
 
 def patches(colours: Mapping[str, str]) -> list[Any]:
-    return [
-        Patch(facecolor=colour, edgecolor=GREY, lw=0.4, label=words(name)) for name, colour in colours.items()
-    ]
+    return [Patch(facecolor=colour, edgecolor=GREY, lw=0.4, label=words(name)) for name, colour in colours.items()]
 
 
-def legend(
-    ax: Axes, colours: Mapping[str, str] | None = None, *, below: float | None = None, **options: Any
-) -> None:
+def legend(ax: Axes, colours: Mapping[str, str] | None = None, *, below: float | None = None, **options: Any) -> None:
     """A legend of what is drawn, or of these colours; `below` the axes by that many lines of text."""
     if colours:
         options["handles"] = patches(colours)

@@ -46,9 +46,7 @@ def plot_summary(summary: pd.DataFrame) -> Figure:
     for ax in axes[measures.ngroups :]:
         ax.remove()
     if others:
-        figure.legend(
-            *axes[0].get_legend_handles_labels(), loc="outside lower center", frameon=False, fontsize=9
-        )
+        figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", frameon=False, fontsize=9)
     return figure
 
 
@@ -67,9 +65,7 @@ def plot_sensitivity(indices: pd.DataFrame, ax: Axes | None = None) -> Figure:
     """A `sobol_indices` table."""
     ax = style.axes_for(ax, (6.5, 1.6 + 0.25 * len(indices)))
     for look, (order, rows) in enumerate(indices.groupby("order")):
-        style.dots(
-            ax, rows.rename(columns={"index": "mean"}), "parameter", str(order), look, 0.3 * look - 0.15
-        )
+        style.dots(ax, rows.rename(columns={"index": "mean"}), "parameter", str(order), look, 0.3 * look - 0.15)
     ax.axvline(0, color=style.GREY, linewidth=0.6)
     ax.set_xlabel("share of the variance (Sobol index, 95% interval)")
     style.legend(ax, below=4)

@@ -30,17 +30,11 @@ REACTIONS = {
 
 # Thefts and punishments a round, [thief, victim]. Two reactive strategies get the mean over their
 # cycles, and a flexible one its best response. `strategy_moves` fills in the two cells that vary.
-_THEFTS = np.array(
-    [[1, 1, 1, 1, 1], [1, 0.5, 0.5, 0, 0], [0, 0.5, 0.5, 1, 0], [0, 0, 0, 0, 0], [1, 0, 1, 1, 0]]
-)
-_PUNISHMENTS = np.array(
-    [[1, 1, 0, 0, 0], [1, 0.5, 0.5, 0, 0], [1, 0.5, 0.5, 0, 0], [1, 0, 1, 0, 0], [1, 0, 0, 0, 0]]
-)
+_THEFTS = np.array([[1, 1, 1, 1, 1], [1, 0.5, 0.5, 0, 0], [0, 0.5, 0.5, 1, 0], [0, 0, 0, 0, 0], [1, 0, 1, 1, 0]])
+_PUNISHMENTS = np.array([[1, 1, 0, 0, 0], [1, 0.5, 0.5, 0, 0], [1, 0.5, 0.5, 0, 0], [1, 0, 1, 0, 0], [1, 0, 0, 0, 0]])
 
 
-def payoffs(
-    thefts: Any, punishments: Any, steal_value: Any, punish_cost: Any, punish_damage: Any
-) -> tuple[Any, Any]:
+def payoffs(thefts: Any, punishments: Any, steal_value: Any, punish_cost: Any, punish_damage: Any) -> tuple[Any, Any]:
     """The thief's and the victim's objective payoffs."""
     return (
         thefts * steal_value - punishments * punish_damage,
@@ -48,9 +42,7 @@ def payoffs(
     )
 
 
-def strategy_moves(
-    steal_value: ArrayLike, punish_cost: ArrayLike, theta: ArrayLike
-) -> tuple[np.ndarray, np.ndarray]:
+def strategy_moves(steal_value: ArrayLike, punish_cost: ArrayLike, theta: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     """Thefts and punishments a round between the fixed strategies, indexed [..., thief, victim]."""
     worth_punishing = np.less_equal(punish_cost, steal_value)
     zeros = np.zeros((*np.broadcast(worth_punishing, theta).shape, *_THEFTS.shape))

@@ -44,9 +44,7 @@ def read_participants(path: str | Path, *, drawn_payoffs: bool = False) -> pd.Da
             raise FileError(f"{path}, line {line}: {name} must be {expected}; got {text[name][line]!r}")
     table = table[table["choice"] != NO_CHOICE].astype(int)
     if focal_rounds(table)["role"].nunique() < 2:
-        raise FileError(
-            f"{path} needs both thieves and victims who played {ROUNDS} rounds against oppType {RIGID}"
-        )
+        raise FileError(f"{path} needs both thieves and victims who played {ROUNDS} rounds against oppType {RIGID}")
     return table.reset_index(drop=True)
 
 
@@ -68,9 +66,7 @@ def persistence_test(table: pd.DataFrame, *, centre_order: bool = False) -> dict
     order, one = focal["orderCond"].to_numpy(float) - 0.5 * centre_order, np.ones(len(focal))
     others = [one, role, time, order, role * order, time * order, role * time * order]
     ends = focal.pivot_table("choice", ["subject", "role"], "matchRound")[[0, ROUNDS - 1]].dropna()
-    size = statistics.interaction_effect_size(
-        *ends.to_numpy().T, ends.index.get_level_values("role").to_numpy()
-    )
+    size = statistics.interaction_effect_size(*ends.reset_index()[[0, ROUNDS - 1, "role"]].to_numpy().T)
     return _likelihood_ratio(focal, others, role * time, [one, time]) | size._asdict()
 
 
@@ -109,9 +105,8 @@ def _likelihood_ratio(
 
 def new_match(role: int, opponent: int, **parameters: Any) -> Match:
     """The experiment's match for a participant in this role against this oppType."""
-    sides = [LEARNER, LEARNER]
-    sides[1 - role] = OPPONENTS[role][opponent]
-    return Match(*sides, **PAYOFFS | {"rounds": ROUNDS} | parameters)
+    thief, victim = (LEARNER, OPPONENTS[role][opponent]) if role == THIEF else (OPPONENTS[role][opponent], LEARNER)
+    return Match(thief, victim, **PAYOFFS | {"rounds": ROUNDS} | parameters)
 
 
 def as_experiment(match: Match, role: int, opponent: int, subject: int = 1, order: int = 0) -> pd.DataFrame:

@@ -35,7 +35,5 @@ def python_rules(learner_class: type[Learner]) -> tuple[Callable[..., Any], ...]
 
 def players(learner_class: type[Learner], inverse_temperature: float) -> tuple[Learner, Learner]:
     """A new thief and a new victim."""
-    thief, victim = (
-        learner_class(is_thief=role, inverse_temperature=inverse_temperature) for role in (True, False)
-    )
+    thief, victim = (learner_class(is_thief=role, inverse_temperature=inverse_temperature) for role in (True, False))
     return thief, victim

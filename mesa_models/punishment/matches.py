@@ -21,18 +21,14 @@ LANES = 8  # matches played together
 BATCH = 64 * LANES  # matches in one compiled call, which Ctrl-C has to wait for
 
 
-def play_matches(
-    n: int | None = None, *, rng: Any = None, seed: Any = None, **parameters: Any
-) -> pd.DataFrame:
+def play_matches(n: int | None = None, *, rng: Any = None, seed: Any = None, **parameters: Any) -> pd.DataFrame:
     """Play `n` matches between new learners, and return a row for each.
 
     The keywords are those of `MatchParameters.describe()`. Any number may be an array with one value
     for each match, and then `n` may be left out. Rates and the outcome leave out the first fifth of
     the rounds. The seed that repeats the whole table is in its `attrs["seed"]`.
     """
-    learner_class = MatchParameters.check(
-        {"learner_class": parameters.pop("learner_class", Learner)}
-    ).learner_class
+    learner_class = MatchParameters.check({"learner_class": parameters.pop("learner_class", Learner)}).learner_class
     matches = new_matches(n, parameters)
     seed = resolve_seed(rng, seed)
     play(matches, learner_class, np.random.default_rng(seed))
@@ -66,9 +62,7 @@ def new_matches(n: int | None, parameters: Mapping[str, Any]) -> np.ndarray:
         raise ParameterError(f"n must be a whole number from 1 to {MAX_STORED_MATCHES:,}; got {n!r}")
     for name, shape in shapes.items():
         if shape != (n,):
-            raise ParameterError(
-                f"{name} must be one number, or one for each of the {n} matches; got shape {shape}"
-            )
+            raise ParameterError(f"{name} must be one number, or one for each of the {n} matches; got shape {shape}")
     matches = np.zeros(n, MATCH)
     for name in (*MATCH_SETTINGS, "rounds"):
         matches[name] = arrays[name]
@@ -76,9 +70,7 @@ def new_matches(n: int | None, parameters: Mapping[str, Any]) -> np.ndarray:
 
 
 def match_payoffs(matches: Any) -> tuple[np.ndarray, np.ndarray]:
-    return game.payoffs(
-        *(matches[n] for n in ("thefts", "punishments", "steal_value", "punish_cost", "punish_damage"))
-    )
+    return game.payoffs(*(matches[n] for n in ("thefts", "punishments", "steal_value", "punish_cost", "punish_damage")))
 
 
 def play(matches: np.ndarray, learner_class: type[Learner], rng: np.random.Generator) -> None:
@@ -104,13 +96,9 @@ def as_namespace(match: Any) -> SimpleNamespace:
     return SimpleNamespace(**dict(zip(match.dtype.names, match.item(), strict=True)))
 
 
-def _play_in_python(
-    batch: np.ndarray, learner_class: type[Learner], rounds: int, rng: np.random.Generator
-) -> None:
+def _play_in_python(batch: np.ndarray, learner_class: type[Learner], rounds: int, rng: np.random.Generator) -> None:
     matches = [as_namespace(match) for match in batch]
-    thieves, victims = zip(
-        *(players(learner_class, match.inverse_temperature) for match in matches), strict=True
-    )
+    thieves, victims = zip(*(players(learner_class, match.inverse_temperature) for match in matches), strict=True)
     _loop(*python_rules(learner_class))(matches, thieves, victims, rounds, rng)
     batch[:] = [tuple(getattr(match, name) for name in MATCH.names or ()) for match in matches]
 

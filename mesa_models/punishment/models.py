@@ -45,9 +45,7 @@ class StrategyModel(MoranModel):
         given = self.parameters
         thefts, punishments = game.strategy_moves(given.steal_value, given.punish_cost, given.theta)
         self.moves = np.array([thefts, punishments])
-        per_round = game.payoffs(
-            thefts, punishments, given.steal_value, given.punish_cost, given.punish_damage
-        )
+        per_round = game.payoffs(thefts, punishments, given.steal_value, given.punish_cost, given.punish_damage)
         self.populate_at_random(given.rounds * np.array(per_round).transpose(1, 2, 0)[:, :, None])
 
     @property

@@ -17,35 +17,25 @@ SHARE = (0, 1, 0.01)
 
 
 class GameParameters(Parameters):
-    steal_value: float = parameter(
-        5.0, "s: what a theft moves to the thief", 0, MAX_PAYOFF, slider=(0.5, 10, 0.5)
-    )
-    punish_cost: float = parameter(
-        5.0, "c: what punishing costs the victim", 0, MAX_PAYOFF, slider=(0.1, 10, 0.1)
-    )
+    steal_value: float = parameter(5.0, "s: what a theft moves to the thief", 0, MAX_PAYOFF, slider=(0.5, 10, 0.5))
+    punish_cost: float = parameter(5.0, "c: what punishing costs the victim", 0, MAX_PAYOFF, slider=(0.1, 10, 0.1))
     punish_damage: float = parameter(15.0, "p: what it costs the thief", 0, MAX_PAYOFF, slider=(0.5, 30, 0.5))
     rounds: int = parameter(5000, "Rounds in a match", 1, 10_000_000)
 
 
 class FlexibleParameters(GameParameters):
-    theta: float = parameter(
-        0.72, "Chance that a flexible thief outlasts a flexible victim", 0, 1, slider=SHARE
-    )
+    theta: float = parameter(0.72, "Chance that a flexible thief outlasts a flexible victim", 0, 1, slider=SHARE)
 
 
 class TheoryParameters(FlexibleParameters):
-    epsilon: float = parameter(
-        0.05, "Share of play given to the other strategies", 0, 0.666, slider=(0.01, 0.5, 0.01)
-    )
+    epsilon: float = parameter(0.05, "Share of play given to the other strategies", 0, 0.666, slider=(0.01, 0.5, 0.01))
 
 
 class LearningParameters(GameParameters):
     learning_rate: float = parameter(0.2, "Step size of Q-learning", 0, 1, slider=SHARE)
     discount: float = parameter(0.95, "Weight of the next move's value", 0, 0.9999, slider=(0, 0.99, 0.01))
     inverse_temperature: float = parameter(20.0, "Sharpness of the softmax choice", 0, slider=(0, 100, 1))
-    perceived_cost: float | None = parameter(
-        None, "The cost that a victim feels; by default c", 0, MAX_PAYOFF
-    )
+    perceived_cost: float | None = parameter(None, "The cost that a victim feels; by default c", 0, MAX_PAYOFF)
     learner_class: type[Learner] = parameter(Learner, "The learners' rules")
 
     @property
@@ -65,17 +55,13 @@ class MatchParameters(LearningParameters):
 
 
 class MoranParameters(GameParameters):
-    population_size: int = parameter(
-        100, "K: agents in the population", 2, MAX_POPULATION, slider=(2, 400, 2)
-    )
+    population_size: int = parameter(100, "K: agents in the population", 2, MAX_POPULATION, slider=(2, 400, 2))
     selection_intensity: float = parameter(
         0.001, "w: a parent's weight is exp(w x fitness)", 0, slider=(0, 0.01, 0.0001)
     )
     mutation_rate: float = parameter(0.05, "Chance that a child differs from its parent", 0, 1, slider=SHARE)
     max_generations: int = parameter(10_000, "Length of the run; one birth each", 1, MAX_GENERATIONS)
-    generations_per_step: int = parameter(
-        100, "Generations between recorded rows", 1, MAX_GENERATIONS, seeding=False
-    )
+    generations_per_step: int = parameter(100, "Generations between recorded rows", 1, MAX_GENERATIONS, seeding=False)
     record_agents: bool = parameter(False, "Also record a row for each agent", seeding=False)
 
 
@@ -91,12 +77,8 @@ class PunishmentParameters(MoranParameters, LearningParameters):
     )
     always_steal_bias: float | None = parameter(None, "By default floor(max(p - s, 0)) + 1", 0, MAX_BIAS)
     never_steal_bias: float | None = parameter(None, "By default -(floor(s) + 1)", -MAX_BIAS, 0)
-    always_punish_bias: float | None = parameter(
-        None, "By default floor(max(perceived cost, 10)) + 1", 0, MAX_BIAS
-    )
-    never_punish_bias: float | None = parameter(
-        None, "By default -(floor(s / (1 - discount^2)) + 1)", -MAX_BIAS, 0
-    )
+    always_punish_bias: float | None = parameter(None, "By default floor(max(perceived cost, 10)) + 1", 0, MAX_BIAS)
+    never_punish_bias: float | None = parameter(None, "By default -(floor(s / (1 - discount^2)) + 1)", -MAX_BIAS, 0)
 
     @property
     def steal_biases(self) -> tuple[float, ...]:

@@ -1,6 +1,6 @@
 """What every Moran model does: keep the seats, run the process, and measure shares."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import mesa
 import numpy as np
@@ -22,7 +22,7 @@ class MoranModel(Simulation):
     loop, where `self` holds the model's numeric parameters. In plain Python, so does the loop.
     """
 
-    Parameters: type[MoranParameters] = MoranParameters  # type: ignore[misc]
+    Parameters: ClassVar[type[MoranParameters]] = MoranParameters
     time_unit = "generation"
     agent_columns = ("thief_gene", "victim_gene")
     open_ended = False
@@ -56,9 +56,7 @@ class MoranModel(Simulation):
         """For `setup`: every pairing of genes is a genotype, and all are equally likely."""
         n_genes = len(payoffs)
         genes = np.indices((n_genes, n_genes)).reshape(2, -1).T
-        self.populate(
-            genes, payoffs, (self.rng.random(self.parameters.population_size) * len(genes)).astype(int)
-        )
+        self.populate(genes, payoffs, (self.rng.random(self.parameters.population_size) * len(genes)).astype(int))
 
     def _advance(self, until: int) -> None:
         weigh = getattr(self.parent_weights, "__func__", None)
@@ -134,9 +132,7 @@ class MoranModel(Simulation):
     def add_seat(self, player: Player, genes: tuple[Any, Any] | None) -> int:
         if not self._making_players:
             if type(player).step is not mesa.Agent.step:
-                raise TypeError(
-                    "a Moran process never calls Player.step; override the model's parent_weights"
-                )
+                raise TypeError("a Moran process never calls Player.step; override the model's parent_weights")
             self._make_players()
             seats = self.population.seats
             if len(seats) >= MAX_POPULATION:
@@ -196,9 +192,7 @@ class MoranModel(Simulation):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # A record that stands alone is read-only.
-        vars(self).update(
-            state, progress=np.array([state["progress"].item()], moran.PROGRESS).view(np.recarray)[0]
-        )
+        self.__dict__.update(state, progress=np.array([state["progress"].item()], moran.PROGRESS).view(np.recarray)[0])
 
 
 def share_of(role: int, gene: int) -> property:

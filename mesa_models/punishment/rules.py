@@ -101,9 +101,7 @@ def _both_learn(
     state = match.state
     after = (2 * state + action) % N_STATES
     acted = learn(mover, mover.acting[state, action], mover_reward, (mover.waiting[after],), match)
-    waited = learn(
-        other, other.waiting[state], other_reward, (other.acting[after, 0], other.acting[after, 1]), match
-    )
+    waited = learn(other, other.waiting[state], other_reward, (other.acting[after, 0], other.acting[after, 1]), match)
     if not isfinite(acted + waited):
         raise RuleError("learn() must return a finite number")
     mover.acting[state, action], other.waiting[state], match.state = acted, waited, after
@@ -124,10 +122,6 @@ def play_together(
     """
     for _ in range(n_rounds):
         for i in range(len(matches)):
-            thief_moves(
-                thieves[i], victims[i], matches[i], decide(thieves[i], matches[i], rng, choose), learn
-            )
+            thief_moves(thieves[i], victims[i], matches[i], decide(thieves[i], matches[i], rng, choose), learn)
         for i in range(len(matches)):
-            victim_moves(
-                thieves[i], victims[i], matches[i], decide(victims[i], matches[i], rng, choose), learn
-            )
+            victim_moves(thieves[i], victims[i], matches[i], decide(victims[i], matches[i], rng, choose), learn)

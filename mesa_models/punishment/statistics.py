@@ -46,8 +46,7 @@ def fit_mixed_logistic(
     """
     # Orthogonal columns leave the likelihood as it is, and make its peak much easier to find.
     fixed, random = (
-        np.linalg.svd(x, full_matrices=False)[0][:, : np.linalg.matrix_rank(x)] * len(x) ** 0.5
-        for x in (fixed, random)
+        np.linalg.svd(x, full_matrices=False)[0][:, : np.linalg.matrix_rank(x)] * len(x) ** 0.5 for x in (fixed, random)
     )
     n_fixed, n_random = fixed.shape[1], random.shape[1]
     order = np.argsort(groups, kind="stable")
@@ -62,9 +61,7 @@ def fit_mixed_logistic(
 
         def joint(u: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             logit = offset + np.einsum("ij,ij->i", loadings, u[group])
-            return logit, np.add.reduceat(outcomes * logit - np.logaddexp(0, logit), starts) - (u**2).sum(
-                1
-            ) / 2
+            return logit, np.add.reduceat(outcomes * logit - np.logaddexp(0, logit), starts) - (u**2).sum(1) / 2
 
         logit, height = joint(modes)
         for _ in range(200):

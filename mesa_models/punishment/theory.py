@@ -29,8 +29,7 @@ def strategy_payoffs(**parameters: Any) -> tuple[np.ndarray, np.ndarray]:
     given = _checked(parameters, deterrent=False)
     moves = game.strategy_moves(given.steal_value, given.punish_cost, given.theta)
     s, c, p, rounds = (
-        value[..., None, None]
-        for value in (given.steal_value, given.punish_cost, given.punish_damage, given.rounds)
+        value[..., None, None] for value in (given.steal_value, given.punish_cost, given.punish_damage, given.rounds)
     )
     return game.payoffs(moves[0] * rounds, moves[1] * rounds, s, c, p)
 

@@ -37,16 +37,14 @@ class Match:
                 raise unknown(role, name, known)
         self.parameters = given = MatchParameters.check(parameters)
         if given.rounds > MAX_TRACED_ROUNDS:
-            raise ParameterError(
-                f"rounds must be at most {MAX_TRACED_ROUNDS:,} in a trace; got {given.rounds:,}"
-            )
+            raise ParameterError(f"rounds must be at most {MAX_TRACED_ROUNDS:,} in a trace; got {given.rounds:,}")
         self.seed = resolve_seed(rng, seed)
         self.strategies = thief, victim
         self.thief, self.victim = players(given.learner_class, given.inverse_temperature)
         self._rng = np.random.default_rng(self.seed)
         self._match = as_namespace(new_matches(1, given.as_dict())[0])
         self._learn, self._choose = python_rules(given.learner_class)
-        self._moves: list[tuple[int, float, float]] = []
+        self._moves: list[tuple[int, Any, Any]] = []
 
     @property
     def moves(self) -> list[int]:
@@ -65,9 +63,7 @@ class Match:
         """Make the next move: the one given, or else the player's own."""
         if self.finished:
             raise ParameterError(f"the match is over: rounds is {self.parameters.rounds}")
-        player, strategy = (
-            (self.thief, self.strategies[0]) if self.thiefs_turn else (self.victim, self.strategies[1])
-        )
+        player, strategy = (self.thief, self.strategies[0]) if self.thiefs_turn else (self.victim, self.strategies[1])
         state = self._match.state
         if action is None and strategy == LEARNER:
             action = rules.decide(player, self._match, self._rng, self._choose)
@@ -75,10 +71,10 @@ class Match:
             action = game.REACTIONS[strategy][state & 1]
         elif action not in (0, 1):
             raise ParameterError(f"action must be 0 or 1; got {action!r}")
-        values = player.acting[state].tolist() if strategy == LEARNER else (np.nan, np.nan)
+        passing, acting = player.acting[state].tolist() if strategy == LEARNER else (np.nan, np.nan)
         apply = rules.thief_moves if self.thiefs_turn else rules.victim_moves
         apply(self.thief, self.victim, self._match, int(action), self._learn)
-        self._moves.append((int(action), *values))
+        self._moves.append((int(action), passing, acting))
         return int(action)
 
     def trace(self) -> pd.DataFrame:

@@ -31,9 +31,7 @@ PAPERS = {
         Study("fig3", "Fig. 3: fixed strategies evolve", strategies.run_fig3, headline=True),
         Study("figS5", "Fig. S5: other selection and mutation", strategies.run_fig_s5),
         Study("drawn-payoffs", "Two learners, with drawn payoffs", learners.run_drawn_payoffs),
-        Study(
-            "fig4a", "Fig. 4A: two learners, over the cost of punishing", learners.run_fig4a, headline=True
-        ),
+        Study("fig4a", "Fig. 4A: two learners, over the cost of punishing", learners.run_fig4a, headline=True),
         Study("fig4a-robustness", "Fig. 4A with drawn learning parameters", learners.run_robustness),
         Study("fig4b", "Fig. 4B: reward biases evolve", biases.run_fig4b, headline=True),
         Study("figS6", "Fig. S6: other selection, mutation, learning and perceived cost", biases.run_fig_s6),

@@ -52,13 +52,9 @@ def reproduce(
         pictures[study.name] = base64.b64encode(png).decode()
     claims = _claims(found)
     write_csv(claims, lab.out / "claims.csv")
-    template = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "."), autoescape=True
-    ).get_template(REPORT)
+    template = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True).get_template(REPORT)
     papers = {paper: [study for study in listed if study.name in found] for paper, listed in PAPERS.items()}
-    page = template.render(
-        papers=papers, found=found, pictures=pictures, claims=claims, lab=lab, version=__version__
-    )
+    page = template.render(papers=papers, found=found, pictures=pictures, claims=claims, lab=lab, version=__version__)
     with atomic_write(lab.out / REPORT) as file:
         file.write(page.encode())
     return claims
@@ -69,9 +65,7 @@ def _chosen(names: list[str]) -> list[Study]:
     for name in names:
         if name.lower() not in spelling:
             raise unknown("study", name, STUDIES)
-    wanted = {spelling[name.lower()] for name in names} or {
-        name for name, study in STUDIES.items() if study.headline
-    }
+    wanted = {spelling[name.lower()] for name in names} or {name for name, study in STUDIES.items() if study.headline}
     # A verdict that rests on calibrated defaults is never shown without the other readings beside it.
     if any(".foraging." in STUDIES[name].run.__module__ for name in wanted):
         wanted.add("emergence")

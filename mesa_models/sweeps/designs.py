@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ from mesa_models.core.seeds import resolve_seed
 MAX_ROWS = 1_000_000
 
 Bounds = Mapping[str, tuple[float, float]]
-Design = Mapping[str, Any] | pd.DataFrame | Iterable[Mapping[str, Any]] | str | Path
+Design: TypeAlias = Mapping[str, Any] | pd.DataFrame | Iterable[Mapping[str, Any]] | str | Path
 
 
 def design_rows(model: type[Simulation], design: Design) -> list[dict[str, Any]]:
@@ -32,11 +32,9 @@ def design_rows(model: type[Simulation], design: Design) -> list[dict[str, Any]]
     elif isinstance(design, Mapping):
         rows = grid(design)
     else:
-        rows = list(itertools.islice(design, MAX_ROWS + 1))
+        rows = list(itertools.islice(design, MAX_ROWS + 1))  # type: ignore[arg-type]
         if not all(isinstance(row, Mapping) for row in rows):
-            raise ParameterError(
-                "a design is a dict of values, a DataFrame, a list of dicts or a CSV file's path"
-            )
+            raise ParameterError("a design is a dict of values, a DataFrame, a list of dicts or a CSV file's path")
     _check_size(len(rows))
     return rows
 
@@ -109,9 +107,7 @@ def scaled(model: type[Simulation], bounds: Bounds, unit_points: np.ndarray) -> 
     for (name, (low, high)), unit in zip(bounds.items(), unit_points.T, strict=True):
         field = model.Parameters.model_fields.get(name)
         whole = field is not None and value_type(field) is int
-        columns[name] = (
-            np.floor(low + unit * (high - low + 1)).astype(int) if whole else low + unit * (high - low)
-        )
+        columns[name] = np.floor(low + unit * (high - low + 1)).astype(int) if whole else low + unit * (high - low)
     return pd.DataFrame(columns)
 
 
@@ -122,11 +118,7 @@ def check_bounds(model: type[Simulation], bounds: Bounds, n: int) -> None:
     for name, limits in bounds.items():
         if name not in model.keywords():
             raise unknown("parameter", name, model.keywords())
-        if (
-            np.shape(limits) != (2,)
-            or np.asarray(limits).dtype.kind not in "iuf"
-            or not limits[0] < limits[1]
-        ):
+        if np.shape(limits) != (2,) or np.asarray(limits).dtype.kind not in "iuf" or not limits[0] < limits[1]:
             raise ParameterError(f"the bounds of {name} must be (low, high); got {limits!r}")
         for limit in limits:
             model.Parameters.check_each({name: limit})

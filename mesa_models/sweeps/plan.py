@@ -56,9 +56,7 @@ class Plan:
                 known.repeats += 1
                 self._check_repeat(known, new)
             except ParameterError as error:
-                raise ParameterError(
-                    f"row {number} of the design: {error}" if len(rows) > 1 else str(error)
-                ) from None
+                raise ParameterError(f"row {number} of the design: {error}" if len(rows) > 1 else str(error)) from None
         self.conditions = list(conditions.values())
 
     def runs(self, root_seed: int, done: Mapping[int, np.ndarray]) -> Iterator[tuple[int, int, int]]:
@@ -83,9 +81,7 @@ class Plan:
             field = self._fields.get(name)
             kind = value_type(field) if field else None
             if kind and field.annotation is not kind:  # it may be None
-                columns[name] = pd.Series(
-                    labels, dtype={bool: "boolean", int: "Int64", float: "float64"}[kind]
-                )
+                columns[name] = pd.Series(labels, dtype={bool: "boolean", int: "Int64", float: "float64"}[kind])
             elif kind or not any(isinstance(value, str) for value in labels):
                 whole = kind is None and all(type(value) is int for value in labels)
                 columns[name] = pd.Series(labels, dtype=float if whole else kind)
@@ -95,9 +91,7 @@ class Plan:
 
     def rules(self) -> str:
         """A digest of the model's code, and of any class that the design names."""
-        code = {
-            label(v): v for condition in self.conditions for v in condition.values.values() if callable(v)
-        }
+        code = {label(v): v for condition in self.conditions for v in condition.values.values() if callable(v)}
         defaults = [field.default for field in self._fields.values() if callable(field.default)]
         return fingerprint(self.model, defaults, [code[name] for name in sorted(code)])
 
@@ -124,15 +118,11 @@ class Plan:
         seeding = {name: value for name, value in telling.items() if name not in self._unseeded}
         if own_seed is not None:
             telling["rng"] = own_seed
-        return Condition(
-            values, json.dumps(telling, sort_keys=True), json.dumps(seeding, sort_keys=True), own_seed
-        )
+        return Condition(values, json.dumps(telling, sort_keys=True), json.dumps(seeding, sort_keys=True), own_seed)
 
     def _check_repeat(self, known: Condition, new: Condition) -> None:
         if known.own_seed is not None and known.repeats * self.replicates > 1:
-            raise ParameterError(
-                "replicates of a run with its own rng would be identical; leave out one or the other"
-            )
+            raise ParameterError("replicates of a run with its own rng would be identical; leave out one or the other")
         for name, value in new.values.items():
             if callable(value) and value is not known.values.get(name):
                 raise ParameterError(f"two different values of {name} are both named {label(value)}")

@@ -67,9 +67,7 @@ def sweep(
     """
     plan = Plan(model, {} if design is None else design, fixed or {}, replicates, record)
     if workers is not None and not (isinstance(workers, int | np.integer) and 1 <= workers <= MAX_WORKERS):
-        raise ParameterError(
-            f"workers must be a whole number from 1 to {MAX_WORKERS}, or None; got {workers!r}"
-        )
+        raise ParameterError(f"workers must be a whole number from 1 to {MAX_WORKERS}, or None; got {workers!r}")
     if not load and out is None:
         raise ParameterError("load=False needs a folder in out, or the results would be lost")
     with ExitStack() as stack:
@@ -113,7 +111,8 @@ def sweep(
 
 def _outcomes(plan: Plan, runs: Iterator[Run], n_jobs: int, cluster: Any) -> Any:
     """A generator of `run_one`'s results as they come. joblib groups short runs into larger tasks."""
-    tasks = ((run_one, (plan.model, plan.conditions[run[0]].values, plan.record, run), {}) for run in runs)
+    task = joblib.delayed(run_one)
+    tasks = (task(plan.model, plan.conditions[run[0]].values, plan.record, run) for run in runs)
     with ExitStack() as stack:
         if cluster is not None:
             stack.enter_context(joblib.parallel_config("dask", client=_client(cluster, stack)))
@@ -128,9 +127,7 @@ def _client(cluster: Any, stack: ExitStack) -> Any:
     try:
         from distributed import Client
     except ImportError:
-        raise ParameterError(
-            'cluster needs Dask: in the project\'s folder, run pip install ".[cluster]"'
-        ) from None
+        raise ParameterError('cluster needs Dask: in the project\'s folder, run pip install ".[cluster]"') from None
     return cluster if isinstance(cluster, Client) else stack.enter_context(Client(cluster, timeout=10))
 
 
@@ -162,17 +159,13 @@ class _Collector:
             runs, outcomes = zip(*waiting, strict=True)
             table = self._describe(np.repeat(runs, [_length(outcome) for outcome in outcomes], axis=0))
             names = [name for name in outcomes[0] if name not in table]
-            measures = pd.DataFrame(
-                {name: [v for outcome in outcomes for v in outcome[name]] for name in names}
-            )
+            measures = pd.DataFrame({name: [v for outcome in outcomes for v in outcome[name]] for name in names})
             self._save(pd.concat([table, measures], axis=1))
 
     def failures(self) -> pd.DataFrame:
         failed = sorted(self._failed)
         table = self._describe(np.array([run for run, _ in failed], np.int64).reshape(-1, 3))
-        return table.assign(
-            error=[text.splitlines()[-1] for _, text in failed], traceback=[text for _, text in failed]
-        )
+        return table.assign(error=[text.splitlines()[-1] for _, text in failed], traceback=[text for _, text in failed])
 
     def _describe(self, runs: np.ndarray) -> pd.DataFrame:
         condition, replicate, seed = runs.T

@@ -61,9 +61,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     if not ours:
         raise FolderError(f"{folder} is not a sweep's folder: it has no readable {MANIFEST}")
     if manifest.get("version") != VERSION:
-        raise FolderError(
-            f"{folder} has format version {manifest.get('version')}; this release reads {VERSION}"
-        )
+        raise FolderError(f"{folder} has format version {manifest.get('version')}; this release reads {VERSION}")
     return manifest
 
 
@@ -105,9 +103,7 @@ class Store:
             with atomic_write(path) as file:
                 file.write(contents)
         except OSError as error:
-            error.add_note(
-                f"Earlier batches are safe in {self.folder}. Once that is mended, the same sweep resumes."
-            )
+            error.add_note(f"Earlier batches are safe in {self.folder}. Once that is mended, the same sweep resumes.")
             raise
 
     def note_failures(self, failures: pd.DataFrame) -> None:
@@ -126,9 +122,7 @@ def open_store(folder: Path, plan: Plan, seed: int | None) -> Iterator[Store]:
     try:
         lock.acquire()
     except Timeout:
-        raise FolderError(
-            f"{folder} is in use by another sweep. Wait for it, or choose a new folder"
-        ) from None
+        raise FolderError(f"{folder} is in use by another sweep. Wait for it, or choose a new folder") from None
     try:
         manifest = _manifest_for(folder, plan, seed)
         for draft in folder.glob(UNFINISHED + "*"):

@@ -38,8 +38,7 @@ def summarise(
             values[name] = results[name].to_numpy()
         else:
             values |= {
-                f"{name} = {v}": (results[name] == v).to_numpy()
-                for v in sorted(results[name].dropna().unique())
+                f"{name} = {v}": (results[name] == v).to_numpy() for v in sorted(results[name].dropna().unique())
             }
     members = results.reset_index(drop=True).groupby(groups or (lambda _: 0), dropna=False, sort=False)
     rows = [

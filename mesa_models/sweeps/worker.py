@@ -13,9 +13,7 @@ Run = tuple[int, int, int]  # condition, replicate, seed
 Columns = dict[str, list[Any]]
 
 
-def run_one(
-    model_class: type[Simulation], values: dict[str, Any], record: str, run: Run
-) -> tuple[Run, Columns | str]:
+def run_one(model_class: type[Simulation], values: dict[str, Any], record: str, run: Run) -> tuple[Run, Columns | str]:
     """The run's columns, or the traceback of its error."""
     try:
         recording = {"record_agents": True} if record == "agents" else {}

@@ -7,9 +7,7 @@ SCRIPT = "import mesa_models as m; print(m.__file__, m.play_matches(4, rounds=20
 
 
 def test_an_edited_rule_is_compiled_afresh_and_an_unedited_one_is_not(tmp_path):
-    shutil.copytree(
-        ROOT / "mesa_models", tmp_path / "mesa_models", ignore=shutil.ignore_patterns("__pycache__")
-    )
+    shutil.copytree(ROOT / "mesa_models", tmp_path / "mesa_models", ignore=shutil.ignore_patterns("__pycache__"))
     cold, warm = (python("-c", SCRIPT, cwd=tmp_path) for _ in range(2))
     assert str(tmp_path) in cold.stdout
     assert "compiling" in cold.stderr
@@ -21,9 +19,7 @@ def test_an_edited_rule_is_compiled_afresh_and_an_unedited_one_is_not(tmp_path):
 
 
 def test_it_runs_where_no_cache_can_be_written(tmp_path):
-    shutil.copytree(
-        ROOT / "mesa_models", tmp_path / "mesa_models", ignore=shutil.ignore_patterns("__pycache__")
-    )
+    shutil.copytree(ROOT / "mesa_models", tmp_path / "mesa_models", ignore=shutil.ignore_patterns("__pycache__"))
     # Files in the way of the cache's folders stop even root.
     for package in tmp_path.rglob("__init__.py"):
         package.with_name("__pycache__").touch()

@@ -28,9 +28,7 @@ def test_a_share_has_wilsons_interval(successes):
 
 def test_a_mean_has_students_interval_and_leaves_out_nan():
     values = [1.0, 4.0, 2.0, 8.0]
-    assert estimate([*values, np.nan])[1:] == pytest.approx(
-        (*stats.ttest_1samp(values, 0).confidence_interval(), 4)
-    )
+    assert estimate([*values, np.nan])[1:] == pytest.approx((*stats.ttest_1samp(values, 0).confidence_interval(), 4))
 
 
 def test_the_interval_of_a_difference_covers_the_truth():

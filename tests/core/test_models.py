@@ -51,8 +51,7 @@ def assert_same_row(found, expected):
 def test_the_step_size_changes_nothing(model):
     unit = model.time_unit
     fine, *coarser = (
-        rows(run(model(**SMALL[model], **{f"{unit}s_per_step": size}, rng=3))).set_index(unit)
-        for size in (1, 7, 1000)
+        rows(run(model(**SMALL[model], **{f"{unit}s_per_step": size}, rng=3))).set_index(unit) for size in (1, 7, 1000)
     )
     assert len(fine) == 2101
     for table in coarser:
@@ -63,9 +62,7 @@ def test_the_step_size_changes_nothing(model):
 @every_model
 @pytest.mark.parametrize("processes", [1, 2])
 def test_batch_run_reports_the_final_state(model, processes):
-    found = mesa.batch_run(
-        model, SMALL[model] | {"rng": [1, 2]}, number_processes=processes, display_progress=False
-    )
+    found = mesa.batch_run(model, SMALL[model] | {"rng": [1, 2]}, number_processes=processes, display_progress=False)
     assert sorted(row["seed"] for row in found) == [1, 2]
     for row in found:
         assert row["finished"]
@@ -85,9 +82,7 @@ def test_a_copy_goes_on_as_the_original_does(model, duplicate):
     original = model(**SMALL[model], record_agents=True, rng=4).run_to(500)
     twin = duplicate(original)
     pd.testing.assert_frame_equal(rows(run(twin)), rows(run(original)), check_exact=True)
-    assert twin.datacollector.get_agent_vars_dataframe().equals(
-        original.datacollector.get_agent_vars_dataframe()
-    )
+    assert twin.datacollector.get_agent_vars_dataframe().equals(original.datacollector.get_agent_vars_dataframe())
     twin.agents.select(at_most=1).do("remove")
     known = set(twin.agents.get("unique_id"))
     assert type(next(iter(twin.agents)))(twin).unique_id > max(known)

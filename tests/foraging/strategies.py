@@ -24,8 +24,6 @@ events = st.one_of(
     st.builds(Freeze, ticks),
     st.builds(MoveTarget, ticks, st.sampled_from([-5, 3, 6]), st.integers(-9, 9)),
     st.builds(SetParameter, ticks, st.just("scheduler"), st.sampled_from(["random", "parallel"])),
-    st.builds(
-        SetParameter, ticks, st.sampled_from(["exploration_rate", "evaporation_rate"]), st.floats(0, 1)
-    ),
+    st.builds(SetParameter, ticks, st.sampled_from(["exploration_rate", "evaporation_rate"]), st.floats(0, 1)),
 )
 timelines = st.lists(events, max_size=6).map(lambda listed: Timeline(*listed))

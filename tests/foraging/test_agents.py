@@ -41,20 +41,20 @@ def laden(self, home, target):
     return 2 * rules.sense(self, home, target) + self.carrying
 
 
-def sarsa(self, value, reward, next_values, parameters):
-    return rules.learn(self, value, reward, (sum(next_values) / len(next_values),), parameters)
+def wary(self, value, reward, next_values, parameters):
+    return rules.learn(self, value, reward, ((max(next_values) + min(next_values)) / 2,), parameters)
 
 
 class Plain(Forager):
-    n_states, sense, learn = 192, laden, sarsa
+    n_states, sense, learn = 192, laden, wary
 
 
 class Compiled(Forager):
-    n_states, sense, learn = 192, njit(laden), njit(sarsa)
+    n_states, sense, learn = 192, njit(laden), njit(wary)
 
 
 class Mixed(Compiled):
-    learn = sarsa
+    learn = wary
 
 
 def outcome(forager_class, **values):
@@ -75,9 +75,7 @@ def test_a_subclass_that_changes_nothing_gives_the_same_run(scheduler):
 
 def test_a_rule_does_the_same_in_python_and_compiled():
     assert outcome(Plain) == outcome(Compiled) == outcome(Mixed) != outcome(Forager)
-    in_the_loop = [
-        compiled_rules(ForagingModel(forager_class=kind)) is not None for kind in (Plain, Compiled, Mixed)
-    ]
+    in_the_loop = [compiled_rules(ForagingModel(forager_class=kind)) is not None for kind in (Plain, Compiled, Mixed)]
     assert in_the_loop == [False, True, False]
 
 
@@ -134,9 +132,7 @@ def test_a_result_out_of_range_raises_and_is_not_stored(name, broken, compiled):
     with pytest.raises((RuleError, ParameterError)):
         model.step()
     assert np.isfinite(model.colony.tables).all()
-    assert all(
-        f.state < 96 and f.action < 5 and f.heading < 8 and max(f.coordinate) < 30 for f in model.foragers
-    )
+    assert all(f.state < 96 and f.action < 5 and f.heading < 8 and max(f.coordinate) < 30 for f in model.foragers)
     with pytest.raises(RuleError, match="cannot go on"):
         model.step()
 

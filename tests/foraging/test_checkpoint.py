@@ -33,9 +33,7 @@ def test_a_reloaded_run_goes_on_exactly(tmp_path, timeline, tick):
     loaded = ForagingModel.load(tmp_path / "colony")
     assert loaded.parameters.as_dict() == original.parameters.as_dict()
     pd.testing.assert_frame_equal(rows(run(loaded)), rows(run(original)), check_exact=True)
-    assert loaded.datacollector.get_agent_vars_dataframe().equals(
-        original.datacollector.get_agent_vars_dataframe()
-    )
+    assert loaded.datacollector.get_agent_vars_dataframe().equals(original.datacollector.get_agent_vars_dataframe())
     assert loaded.event_log.equals(original.event_log)
     assert loaded.steps == original.steps
     assert [f.q_table.tobytes() for f in loaded.foragers] == [f.q_table.tobytes() for f in original.foragers]

@@ -34,8 +34,7 @@ def test_identities_and_counts_hold_through_any_events(timeline, seed):
     log = model.event_log
     assert list(log["event"]) == [str(event) for event in timeline.events]
     born, died = (
-        log.loc[[event.startswith(name) for event in log["event"]], "affected"].sum()
-        for name in ("Birth", "Death")
+        log.loc[[event.startswith(name) for event in log["event"]], "affected"].sum() for name in ("Birth", "Death")
     )
     assert model.population == SMALL["n_foragers"] + born - died
     assert (log["affected"] <= log["asked"]).all()
@@ -54,9 +53,7 @@ def test_tables_are_copied_shared_or_blank(timeline, inherit):
     for elder in elders.values():
         elder.remove()
     model.apply(Birth(count=20, inherit="blank"))  # would overwrite any table that was wrongly freed
-    assert all(
-        np.array_equal(child.q_table, table) for child, table in zip(model.foragers, tables, strict=False)
-    )
+    assert all(np.array_equal(child.q_table, table) for child, table in zip(model.foragers, tables, strict=False))
 
 
 @given(timelines)
@@ -91,13 +88,14 @@ def test_a_branch_leaves_its_control_untouched():
 
 
 def test_deaths_take_the_role_round_down_and_stop_at_none():
-    model = ForagingModel(n_foragers=100, rng=1).run_to(20_000)
-    model.apply(Death(fraction=0.29))
-    droppers, riders = model.droppers, model.free_riders
-    assert model.population == 71 and droppers > 0 < riders
+    assert ForagingModel(n_foragers=100, events=Death(0, fraction=0.29)).population == 71
+    model = trained()
+    for i, forager in enumerate(model.foragers):
+        forager.last_drop = 300 if i < 5 else 0
+    model.apply(Death(role="dropper", fraction=0.5))
     model.apply(Death(role="dropper", count=500))
-    assert (model.droppers, model.free_riders) == (0, riders)
-    assert model.event_log[["asked", "affected"]].values.tolist() == [[29, 29], [500, droppers]]
+    assert (model.droppers, model.free_riders) == (0, 3)
+    assert model.event_log[["asked", "affected"]].values.tolist() == [[2, 2], [500, 3]]
 
 
 def test_an_empty_colony_runs_on_and_bears_nobody():

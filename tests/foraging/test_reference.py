@@ -33,9 +33,7 @@ def test_settings(settings):
     for _, row in reference("foraging/settings")[settings].iterrows():
         values = dict(pair.split("=") for pair in row["setting"].split() if pair != "defaults")
         runs = sweep(ForagingModel, values, replicates=100, seed=1, progress=False)
-        scores |= {
-            (row["setting"], name): z_against(row, name, runs[name]) for name in ("trip_rate", "free_riders")
-        }
+        scores |= {(row["setting"], name): z_against(row, name, runs[name]) for name in ("trip_rate", "free_riders")}
     print(f"largest |z| of {len(scores)}: {max(map(abs, scores.values())):.2f}")
     assert not {key: z for key, z in scores.items() if not abs(z) < 4}
 
@@ -60,8 +58,7 @@ def test_events():
             )
         measures = ("trip_rate_52k", "trip_rate_100k", "free_riders_100k", "foragers_100k")
         scores |= {
-            (name, m): z_against(row, m, values)
-            for m, values in zip(measures, np.transpose(found), strict=True)
+            (name, m): z_against(row, m, values) for m, values in zip(measures, np.transpose(found), strict=True)
         }
     print(f"largest |z| of {len(scores)}: {max(map(abs, scores.values())):.2f}")
     assert not {key: z for key, z in scores.items() if not abs(z) < 4}

@@ -48,9 +48,7 @@ def test_the_field_matches_a_wrapped_convolution(width, height, evaporation, dis
         model.step()
         clear_of_the_floor = abs(raw - 0.001) > 1e-6
         expected = np.where(raw < 0.001, 0, np.minimum(raw, 1))
-        np.testing.assert_allclose(
-            model.pheromone[clear_of_the_floor], expected[clear_of_the_floor], atol=1e-6
-        )
+        np.testing.assert_allclose(model.pheromone[clear_of_the_floor], expected[clear_of_the_floor], atol=1e-6)
 
 
 def share_who_see_the_drop(scheduler, dropper_first, n=60):
@@ -112,9 +110,7 @@ def test_a_trip_is_counted_rewarded_and_learned_from():
     forager.carrying = True
     model.step()
     assert (forager.trips, forager.carrying, forager.heading, forager.drops) == (1, False, EAST + 4, 2)
-    assert forager.q_table[first_state, Action.DROP_TARGET] == pytest.approx(
-        100 + 0.2 * (10 + 0.5 * 100 - 100)
-    )
+    assert forager.q_table[first_state, Action.DROP_TARGET] == pytest.approx(100 + 0.2 * (10 + 0.5 * 100 - 100))
 
 
 def test_exploration_fades_after_each_hundred_ticks_of_life():
@@ -137,11 +133,7 @@ def test_it_agrees_with_plain_mesa(scheduler):
     common = {"n_foragers": 8, "max_ticks": 1000, "scheduler": scheduler}
     plain = [run(PlainForaging(size=12, offset=4, rng=seed, **common)) for seed in range(40)]
     ours = [
-        run(ForagingModel(width=12, height=12, target_dx=4, target_dy=4, rng=seed, **common))
-        for seed in range(400)
+        run(ForagingModel(width=12, height=12, target_dx=4, target_dy=4, rng=seed, **common)) for seed in range(400)
     ]
     for measure in ("trips", "drops"):
-        assert (
-            abs(z_score(*([sum(model.agents.get(measure)) for model in models] for models in (plain, ours))))
-            < 4
-        )
+        assert abs(z_score(*([sum(model.agents.get(measure)) for model in models] for models in (plain, ours)))) < 4

@@ -53,9 +53,7 @@ class Ant(CellAgent):
         if verb == "wander":
             pick = self.random.randrange(3)
         else:
-            pick = self.best(
-                [1 if c.coordinate in self.model.sites[site] else getattr(c, site) for c in cells]
-            )
+            pick = self.best([1 if c.coordinate in self.model.sites[site] else getattr(c, site) for c in cells])
         self.heading, self.cell = headings[pick], cells[pick]
 
     def best(self, values):
@@ -70,8 +68,7 @@ class PlainForaging(mesa.Model):
         self.grid = OrthogonalMooreGrid((size, size), torus=True, random=self.random)
         self.layers = [self.grid.create_property_layer(site, 0.0) for site in ("home", "target")]
         self.sites = {
-            name: {(at + x, at + y) for x, y in np.ndindex(3, 3)}
-            for name, at in (("home", 1), ("target", 1 + offset))
+            name: {(at + x, at + y) for x, y in np.ndindex(3, 3)} for name, at in (("home", 1), ("target", 1 + offset))
         }
         Ant.create_agents(self, n_foragers)
         self.datacollector = mesa.DataCollector(

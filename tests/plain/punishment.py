@@ -23,9 +23,7 @@ def play_match(random, s=5, c=5, p=15, steal_bias=0, punish_bias=0, rounds=5000)
         after = (1 - mover, last, acts)
         for player, q in enumerate(tables):
             done = state, acts if player == mover else "wait"
-            q[done] += 0.2 * (
-                felt[player] + 0.95 * max(q[after, a] for a in options(player, after)) - q[done]
-            )
+            q[done] += 0.2 * (felt[player] + 0.95 * max(q[after, a] for a in options(player, after)) - q[done])
             totals[player] += paid[player]
         state = after
     return totals
@@ -46,10 +44,7 @@ def strategy_matches(s=5, c=5, p=15, theta=0.72, rounds=5000):
 
 def learner_matches(random, c=5, samples=100, rounds=5000):
     return {
-        (i, j): [
-            play_match(random, c=c, steal_bias=steal, punish_bias=punish, rounds=rounds)
-            for _ in range(samples)
-        ]
+        (i, j): [play_match(random, c=c, steal_bias=steal, punish_bias=punish, rounds=rounds) for _ in range(samples)]
         for i, steal in enumerate((0, 11, -6))
         for j, punish in enumerate((0, 11, -52))
     }
@@ -81,8 +76,7 @@ class PlainMoran(mesa.Model):
         counts = Counter(person.genotype for person in people)
         fitness = {
             (t, v): sum(
-                (n - ((t, v) == (t2, v2))) * (drawn[t, v2][0] + drawn[t2, v][1])
-                for (t2, v2), n in counts.items()
+                (n - ((t, v) == (t2, v2))) * (drawn[t, v2][0] + drawn[t2, v][1]) for (t2, v2), n in counts.items()
             )
             / len(people)
             for t, v in counts

@@ -53,15 +53,10 @@ def test_exact_fixation_agrees_with_the_process(model, resident, mutant, values)
 
 
 def test_exact_fixation_averages_over_every_draw_of_the_stored_matches():
-    model = PunishmentModel(
-        **LEARNERS | {"match_samples": 6}, population_size=2, selection_intensity=0.004, rng=0
-    )
+    model = PunishmentModel(**LEARNERS | {"match_samples": 6}, population_size=2, selection_intensity=0.004, rng=0)
     stored = model.population.payoffs
     # With two agents, the mutant (1, 1) meets the resident (0, 0) once in each role.
-    lead = (
-        np.subtract.outer(stored[1, 0, :, 0] - stored[1, 0, :, 1], stored[0, 1, :, 0] - stored[0, 1, :, 1])
-        / 2
-    )
+    lead = np.subtract.outer(stored[1, 0, :, 0] - stored[1, 0, :, 1], stored[0, 1, :, 0] - stored[0, 1, :, 1]) / 2
     assert dynamics.fixation_probabilities(model).iloc[0, 4] == pytest.approx(
         np.mean(1 / (1 + np.exp(-0.004 * lead))), rel=2e-3
     )
@@ -104,9 +99,7 @@ def test_extreme_values_give_finite_results(values):
 
 
 def test_under_overwhelming_selection_the_fittest_is_always_the_parent():
-    model = StrategyModel(
-        population_size=10, selection_intensity=1e308, mutation_rate=0, generations_per_step=1, rng=0
-    )
+    model = StrategyModel(population_size=10, selection_intensity=1e308, mutation_rate=0, generations_per_step=1, rng=0)
     model.agents.set("genotype", ("never_steal", "never_punish"))
     for agent in list(model.agents)[:8]:
         agent.thief_gene = "always_steal"
@@ -208,12 +201,8 @@ def least_fit(self, fitness, counts, weights):
 
 
 def test_a_choice_of_parent_does_the_same_in_python_and_compiled():
-    kinds = [
-        type("Perverse", (StrategyModel,), {"parent_weights": rule}) for rule in (least_fit, njit(least_fit))
-    ]
-    in_python, compiled, built_in = (
-        rows(run(kind(max_generations=500, rng=1))) for kind in (*kinds, StrategyModel)
-    )
+    kinds = [type("Perverse", (StrategyModel,), {"parent_weights": rule}) for rule in (least_fit, njit(least_fit))]
+    in_python, compiled, built_in = (rows(run(kind(max_generations=500, rng=1))) for kind in (*kinds, StrategyModel))
     assert in_python.equals(compiled)
     assert not compiled.equals(built_in)
     with pytest.raises(ParameterError, match="built-in parent_weights"):
@@ -235,9 +224,7 @@ def test_bad_weights_raise_and_change_nothing(wrap, weight):
 
 
 def test_open_ended_biases_start_at_zero_and_need_no_more_memory():
-    model = OpenEndedModel(
-        population_size=6, rounds=30, mutation_rate=0.5, mutation_step=0.1, match_samples=1, rng=0
-    )
+    model = OpenEndedModel(population_size=6, rounds=30, mutation_rate=0.5, mutation_step=0.1, match_samples=1, rng=0)
     assert set(model.agents.get("genotype")) == {(0, 0)}
     sizes = [np.size(array) for array in (*model.population, model.moves, *model.gene_values)]
     model.run_to(2000)

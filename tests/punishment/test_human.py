@@ -48,9 +48,7 @@ def test_the_rigid_opponent_always_steals_or_punishes_theft(simulated):
     thieves, victims = (simulated[simulated["role"] == role] for role in (0, 1))
     assert (victims["oppChoice"] == 1).all()
     assert thieves["oppChoice"].equals(thieves["choice"])
-    assert (
-        thieves.groupby("subject")["score"].last().equals(-1.0 * thieves.groupby("subject")["choice"].sum())
-    )
+    assert thieves.groupby("subject")["score"].last().equals(-1.0 * thieves.groupby("subject")["choice"].sum())
 
 
 def test_the_laplace_likelihood_is_near_the_integral():
@@ -60,16 +58,12 @@ def test_the_laplace_likelihood_is_near_the_integral():
     grid = np.linspace(-8, 8, 2001)
 
     def loss(x):
-        logs = successes[:, None] * special.log_expit(grid) + (200 - successes[:, None]) * special.log_expit(
-            -grid
-        )
+        logs = successes[:, None] * special.log_expit(grid) + (200 - successes[:, None]) * special.log_expit(-grid)
         return -np.log(integrate.trapezoid(np.exp(logs) * stats.norm.pdf(grid, x[0], abs(x[1])), grid)).sum()
 
     fit = statistics.fit_mixed_logistic(ones, ones, np.repeat(range(12), 200), outcomes)
     assert fit.converged
-    assert fit.log_likelihood == pytest.approx(
-        -optimize.minimize(loss, [0, 1], method="Nelder-Mead").fun, abs=0.05
-    )
+    assert fit.log_likelihood == pytest.approx(-optimize.minimize(loss, [0, 1], method="Nelder-Mead").fun, abs=0.05)
     assert not statistics.fit_mixed_logistic(
         ones, ones, np.repeat(range(12), 200), outcomes, max_iterations=1
     ).converged
@@ -88,9 +82,7 @@ def test_a_file_as_a_spreadsheet_saves_it_reads_the_same(simulated, tmp_path):
         index=False, sep=";", lineterminator="\r\n\r\n"
     )
     (tmp_path / "saved.csv").write_text(text, encoding="utf-8-sig", newline="")
-    assert human.read_participants(tmp_path / "saved.csv").equals(
-        human.read_participants(tmp_path / "clean.csv")
-    )
+    assert human.read_participants(tmp_path / "saved.csv").equals(human.read_participants(tmp_path / "clean.csv"))
 
 
 @pytest.mark.parametrize(

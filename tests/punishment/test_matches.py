@@ -70,9 +70,7 @@ def test_the_thief_wins_73_percent_of_drawn_payoff_matches():
 
 
 def test_any_parameter_may_be_an_array():
-    matches = play_matches(
-        rounds=[10, 500, 10], steal_bias=[99, 99, 99], punish_bias=-99, steal_value=[1, 2, 3], rng=0
-    )
+    matches = play_matches(rounds=[10, 500, 10], steal_bias=[99, 99, 99], punish_bias=-99, steal_value=[1, 2, 3], rng=0)
     assert matches["thief_payoff"][1] > 900 > 30 >= matches["thief_payoff"].drop(1).max()
     assert matches.equals(
         play_matches(

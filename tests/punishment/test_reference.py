@@ -25,9 +25,7 @@ def assert_agrees(ours, theirs, columns, largest):
     """Pool blocks of ten neighbouring x values, and compare the largest and the mean gap."""
     blocks = np.minimum(np.arange(len(theirs)) // 10, 9)
     shares = theirs[list(columns.values())].div(theirs["n"], axis=0)
-    gaps = np.abs(
-        ours[list(columns)].groupby(blocks).mean().to_numpy() - shares.groupby(blocks).mean().to_numpy()
-    )
+    gaps = np.abs(ours[list(columns)].groupby(blocks).mean().to_numpy() - shares.groupby(blocks).mean().to_numpy())
     print(f"largest gap {gaps.max():.3f}, mean {gaps.mean():.3f}")
     assert gaps.max() < largest
     assert gaps.mean() < 0.03
@@ -35,9 +33,7 @@ def assert_agrees(ours, theirs, columns, largest):
 
 def assert_strategies_agree(lab, variant, theirs):
     columns = {"familiar": "familiar", "inverted": "inverted"}
-    assert_agrees(
-        strategies.evolve(lab, variant).groupby("theta")[list(columns)].mean(), theirs, columns, 0.08
-    )
+    assert_agrees(strategies.evolve(lab, variant).groupby("theta")[list(columns)].mean(), theirs, columns, 0.08)
 
 
 def assert_biases_agree(lab, variant, theirs):
@@ -96,11 +92,7 @@ def test_drawn_payoffs_and_their_regression(lab):
         reference("punishment/random_learners_logit"),
     )
     matches, ours = learners.drawn_payoffs(lab)
-    assert matches["thief_steals"].mean() == pytest.approx(
-        counts["thief_steals"].item() / counts["n"].item(), abs=0.02
-    )
+    assert matches["thief_steals"].mean() == pytest.approx(counts["thief_steals"].item() / counts["n"].item(), abs=0.02)
     errors = (ours["high"] - ours["mean"]).to_numpy() / 1.96
-    assert (
-        np.abs(ours["mean"].to_numpy() - theirs["coefficient"]) < 4 * np.hypot(errors, theirs["se"])
-    ).all()
+    assert (np.abs(ours["mean"].to_numpy() - theirs["coefficient"]) < 4 * np.hypot(errors, theirs["se"])).all()
     np.testing.assert_allclose(errors, theirs["se"], rtol=0.15)

@@ -87,9 +87,7 @@ def test_epsilon_payoffs_mix_the_basic_ones():
         [[-10, 5, 5], [0, 0, 0], [0, 5, Fraction(5, 2)]],
         [Fraction(1, 10), Fraction(1, 10), Fraction(8, 10)],
     )
-    assert thief[2, 2] == pytest.approx(
-        float(sum(mix[i] * mix[j] * basic[i][j] for i, j in np.ndindex(3, 3)))
-    )
+    assert thief[2, 2] == pytest.approx(float(sum(mix[i] * mix[j] * basic[i][j] for i, j in np.ndindex(3, 3))))
 
 
 def test_ties_are_not_stable():

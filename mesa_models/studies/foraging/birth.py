@@ -92,8 +92,8 @@ def run(lab: Lab) -> Findings:
     caption = (
         "Twenty children are born halfway. The paper says that they copy a parent's table; the original code, which "
         "also has discount 0.95 and exploration 0.4, gives them all one parent's table to share. Left: all "
-        f"established colonies at the end. Right: the first. At our defaults, {left_out(everyone['droppers, copied tables'])} "
-        f"At the original code's, {left_out(everyone[AS_CODED])}"
+        "established colonies at the end. Right: the first. At our defaults, "
+        f"{left_out(everyone['droppers, copied tables'])} At the original code's, {left_out(everyone[AS_CODED])}"
     )
     return Findings(
         tidy(runs, ["children_riding", "children_lead", "trip_rate", "free_riders"]), figure, caption, claims

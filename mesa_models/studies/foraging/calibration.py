@@ -64,18 +64,14 @@ def run_offsets(lab: Lab) -> Findings:
                 estimate(runs.loc[runs["target_dy"] <= 5, "trail"]),
                 above=0.5,
             ),
-            Check(
-                f"the share with a trail at an offset of {max(OFFSETS)}", estimate(far["trail"]), above=0.5
-            ),
+            Check(f"the share with a trail at an offset of {max(OFFSETS)}", estimate(far["trail"]), above=0.5),
         ],
         calibrated=True,
     )
     figure, axes = style.panels(1, 2, (5, 4.4))
     titles = {"trail": "share of colonies with a trail", "riding": "share of foragers free-riding on a trail"}
     for ax, (measure, title) in zip(axes, titles.items(), strict=True):
-        means = table[table["measure"] == measure].pivot(
-            index="target_dy", columns="target_dx", values="mean"
-        )
+        means = table[table["measure"] == measure].pivot(index="target_dy", columns="target_dx", values="mean")
         ax.imshow(means, origin="lower", aspect="auto", cmap="cividis", vmin=0, vmax=1)
         for (row, column), mean in np.ndenumerate(means.to_numpy()):
             if not np.isnan(mean):

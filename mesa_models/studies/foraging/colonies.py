@@ -20,8 +20,8 @@ from mesa_models.sweeps import rerun, summarise
 EVENT_TICK = 50_000
 # It changes nothing, but has an aftermath to set beside those of real events.
 NO_EVENT = Death(EVENT_TICK, count=0)
-LITERAL = {"exploration_decay": 1.0}
-ORIGINAL_CODE = {"discount": 0.95, "initial_exploration_rate": 0.4}
+LITERAL: dict[str, Any] = {"exploration_decay": 1.0}
+ORIGINAL_CODE: dict[str, Any] = {"discount": 0.95, "initial_exploration_rate": 0.4}
 TRIP_RATE = "trips per forager per 1,000 ticks"
 
 Runs = Mapping[str, pd.DataFrame]  # by the name of a condition
@@ -38,9 +38,7 @@ class Observed(ForagingModel):
         if not self.finished:
             return nan
         then = self.ledger.roles_at(EVENT_TICK)
-        return mean_or_nan(
-            [f.role == "dropper" for f in self.foragers if then.get(f.unique_id) == Role.FREE_RIDER]
-        )
+        return mean_or_nan([f.role == "dropper" for f in self.foragers if then.get(f.unique_id) == Role.FREE_RIDER])
 
     @property
     def children_riding(self) -> float:
@@ -65,9 +63,7 @@ def colonies(lab: Lab, event: Event | Timeline = NO_EVENT, **parameters: Any) ->
     changed = Observed.Parameters.check(parameters).changed()
     runs = lab.sweep(Observed, {"events": event}, lab.size(50, 4), "steps", **changed)
     # Without a trail there is nothing to ride on.
-    return runs.assign(
-        riders_on_trail=runs["free_riders"] * runs["trail"], perturbed=runs["dip"] > 1 - RECOVERED
-    )
+    return runs.assign(riders_on_trail=runs["free_riders"] * runs["trail"], perturbed=runs["dip"] > 1 - RECOVERED)
 
 
 def established(runs: pd.DataFrame) -> pd.DataFrame:

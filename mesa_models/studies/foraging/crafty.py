@@ -52,9 +52,7 @@ def run(lab: Lab) -> Findings:
     both = runs[runs["trail_before_event"]].dropna(subset=["naive_delay", "crafty_delay"])
     both = both.assign(crafty_lead=both["naive_delay"] - both["crafty_delay"])
     check = Check("the crafty ones' lead, in ticks, within a colony", estimate(both["crafty_lead"]), above=0)
-    claim = Claim(
-        "5", "Crafty free-riders go back to dropping sooner than naive ones", [check], calibrated=True
-    )
+    claim = Claim("5", "Crafty free-riders go back to dropping sooner than naive ones", [check], calibrated=True)
 
     figure, (counts, delays) = style.panels(1, 2, (4.8, 3.8))
     history = established(colonies(lab))
@@ -72,8 +70,9 @@ def run(lab: Lab) -> Findings:
         title="when all droppers die",
     )
     caption = (
-        f"A free-rider is crafty if it still dropped a whole window after the trail had formed. Each dot is one of the {len(both)} "
-        f"colonies, of {replicates}, that had a trail and both kinds when the droppers died; below the line, the crafty "
-        f"were sooner. First drops are timed to {RESOLUTION} ticks, and count as {WATCHED_TICKS:,} if there was none by then."
+        "A free-rider is crafty if it still dropped a whole window after the trail had formed. Each dot is "
+        f"one of the {len(both)} colonies, of {replicates}, that had a trail and both kinds when the droppers "
+        f"died; below the line, the crafty were sooner. First drops are timed to {RESOLUTION} ticks, and "
+        f"count as {WATCHED_TICKS:,} if there was none by then."
     )
     return Findings(summarise(both, ["naive_delay", "crafty_delay", "crafty_lead"]), figure, caption, [claim])

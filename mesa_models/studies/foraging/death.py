@@ -19,7 +19,9 @@ from mesa_models.studies.lab import Findings, Lab
 
 RECOVERY_TICK = 62_000
 ALL_DROPPERS = Death(EVENT_TICK, "dropper", fraction=1.0)
-PERTURBED = "A colony is perturbed if its trip rate falls below 80% of its survivors' earlier rate within 10,000 ticks. "
+PERTURBED = (
+    "A colony is perturbed if its trip rate falls below 80% of its survivors' earlier rate within 10,000 ticks. "
+)
 
 
 def run(lab: Lab) -> Findings:
@@ -38,9 +40,7 @@ def run(lab: Lab) -> Findings:
             "Removing droppers perturbs the colony",
             [
                 Check("the share perturbed when 20 droppers die", estimate(twenty["perturbed"]), above=0.5),
-                Check(
-                    "the share perturbed when all droppers die", estimate(none_left["perturbed"]), above=0.5
-                ),
+                Check("the share perturbed when all droppers die", estimate(none_left["perturbed"]), above=0.5),
             ],
             calibrated=True,
         ),
@@ -85,12 +85,8 @@ def run(lab: Lab) -> Findings:
     style.legend(axes[4], below=4, ncols=2)
     for i, name in enumerate(deaths, 1):
         draw_example(axes[i], axes[4 + i], everyone[name], name)
-    table = tidy(
-        runs, ["trip_rate", "droppers", "free_riders", "dip", "perturbed", "recovery_time"], by=("tick",)
-    )
-    caption = (
-        "Left: means over colonies. Right: the first colony. Where fewer than 20 free-riders exist, all die. "
-    )
+    table = tidy(runs, ["trip_rate", "droppers", "free_riders", "dip", "perturbed", "recovery_time"], by=("tick",))
+    caption = "Left: means over colonies. Right: the first colony. Where fewer than 20 free-riders exist, all die. "
     return Findings(table, figure, caption + PERTURBED + left_out(everyone["no deaths"]), claims)
 
 

@@ -26,8 +26,7 @@ def run(lab: Lab) -> Findings:
         "the table, read literally": colonies(lab, **LITERAL),
     }
     nearby = {
-        f"target at ({dx}, {dy})": colonies(lab, target_dx=dx, target_dy=dy)
-        for dx, dy in ((4, 4), (6, 6), (5, 9))
+        f"target at ({dx}, {dy})": colonies(lab, target_dx=dx, target_dy=dy) for dx, dy in ((4, 4), (6, 6), (5, 9))
     }
     with_trail = last(ours).query("trail")
     claim = Claim(
@@ -56,9 +55,7 @@ def run(lab: Lab) -> Findings:
     axes[1].lines[0].remove()
     draw_final(axes[2], courses | nearby, "trail", "share of colonies that end with a trail")
     draw_final(axes[3], courses | nearby, "riders_on_trail", "free-riders on a trail, of 40 foragers")
-    table = tidy(
-        courses | nearby, ["trip_rate", "trail", "droppers", "free_riders", "riders_on_trail"], by=("tick",)
-    )
+    table = tidy(courses | nearby, ["trip_rate", "trail", "droppers", "free_riders", "riders_on_trail"], by=("tick",))
     caption = (
         "Above: the trip rate, and the roles in the first colony that had a trail. Below: our calibrated defaults "
         "beside the paper's table read literally (no decay of exploration) and beside other offsets of the target."

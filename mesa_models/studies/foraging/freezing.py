@@ -33,9 +33,7 @@ def run(lab: Lab) -> Findings:
             "3.5.1",
             "Frozen tables serve in the same world, after a dip",
             [
-                Check(
-                    "the share of frozen colonies that end with a trail", estimate(same["trail"]), above=0.5
-                ),
+                Check("the share of frozen colonies that end with a trail", estimate(same["trail"]), above=0.5),
                 Check("the share that dip by a fifth or more", estimate(same["perturbed"]), above=0.5),
             ],
             calibrated=True,
@@ -68,6 +66,4 @@ def run(lab: Lab) -> Findings:
     caption = "In the new world the target is at (-6, 6) and the pheromone is wiped. " + left_out(
         everyone["learning, same world"]
     )
-    return Findings(
-        tidy(runs, ["trip_rate", "trail", "riders_on_trail"], by=("tick",)), figure, caption, claims
-    )
+    return Findings(tidy(runs, ["trip_rate", "trail", "riders_on_trail"], by=("tick",)), figure, caption, claims)

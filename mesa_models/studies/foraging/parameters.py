@@ -9,6 +9,7 @@ from mesa_models.plots import style
 from mesa_models.studies.claims import Check, Claim
 from mesa_models.studies.foraging.colonies import (
     LITERAL,
+    NO_EVENT,
     TRIP_RATE,
     colonies,
     last,
@@ -25,12 +26,10 @@ Scan = dict[float, pd.DataFrame]
 
 
 def _scan(lab: Lab, name: str, values: list[float], **others: Any) -> Scan:
-    return {value: last(colonies(lab, **others, **{name: value})) for value in values}
+    return {value: last(colonies(lab, NO_EVENT, **others | {name: value})) for value in values}
 
 
-def _draw(
-    scans: dict[str, Scan], name: str, xlabel: str, evenly: bool = True
-) -> tuple[pd.DataFrame, style.Plot]:
+def _draw(scans: dict[str, Scan], name: str, xlabel: str, evenly: bool = True) -> tuple[pd.DataFrame, style.Plot]:
     tables = {line: tidy(scan, [*LABELS, "droppers"], name) for line, scan in scans.items()}
     values = list(next(iter(scans.values())))
     figure, axes = style.panels(1, 3, (4.4, 3.5))
@@ -77,9 +76,7 @@ def run_colony_size(lab: Lab) -> Findings:
         estimate(pooled["droppers"] > pooled["free_riders"]),
         above=0.5,
     )
-    claim = Claim(
-        "3.6.1", "From 1 to 40 foragers, droppers mostly outnumber free-riders", [check], calibrated=True
-    )
+    claim = Claim("3.6.1", "From 1 to 40 foragers, droppers mostly outnumber free-riders", [check], calibrated=True)
     table, figure = _draw({"defaults": scan}, "n_foragers", "foragers", evenly=False)
     ax = figure.axes[2]
     ax.clear()
@@ -114,9 +111,7 @@ def run_evaporation(lab: Lab) -> Findings:
         ),
     ]
     table, figure = _draw({"defaults": scan}, "evaporation_rate", "evaporation rate (share kept each tick)")
-    return Findings(
-        table, figure, "The state at tick 100,000. The rates are evenly spaced, not to scale.", claims
-    )
+    return Findings(table, figure, "The state at tick 100,000. The rates are evenly spaced, not to scale.", claims)
 
 
 def run_dispersion(lab: Lab) -> Findings:
@@ -127,13 +122,9 @@ def run_dispersion(lab: Lab) -> Findings:
         _trail(scan, 1.0, below=0.5),
         Check("the number of free-riders at 1", estimate(scan[1.0]["free_riders"]), below=1),
     ]
-    claim = Claim(
-        "3.6.3", "Dispersion 0 and 0.1 work; 1.0 fails, with no free-riders", checks, calibrated=True
-    )
+    claim = Claim("3.6.3", "Dispersion 0 and 0.1 work; 1.0 fails, with no free-riders", checks, calibrated=True)
     table, figure = _draw({"defaults": scan}, "dispersion_rate", "dispersion rate")
-    return Findings(
-        table, figure, "The state at tick 100,000. The rates are evenly spaced, not to scale.", [claim]
-    )
+    return Findings(table, figure, "The state at tick 100,000. The rates are evenly spaced, not to scale.", [claim])
 
 
 def run_exploration(lab: Lab) -> Findings:
@@ -152,6 +143,4 @@ def run_exploration(lab: Lab) -> Findings:
         for how, scan in scans.items()
     ]
     table, figure = _draw(scans, "initial_exploration_rate", "exploration rate at birth")
-    return Findings(
-        table, figure, "The state at tick 100,000. The rates are evenly spaced, not to scale.", claims
-    )
+    return Findings(table, figure, "The state at tick 100,000. The rates are evenly spaced, not to scale.", claims)

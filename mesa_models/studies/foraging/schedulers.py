@@ -54,9 +54,7 @@ def run(lab: Lab) -> Findings:
     ]
 
     figure, axes = style.panels(2, 4, (3.7, 2.9), height_ratios=(2, 3))
-    models = {
-        name: draw_example(axes[i], axes[4 + i], everyone[name], name) for i, name in enumerate(SCHEDULERS)
-    }
+    models = {name: draw_example(axes[i], axes[4 + i], everyone[name], name) for i, name in enumerate(SCHEDULERS)}
     ticks = np.arange(0, models["random"].tick + 1, models["random"].window)
     plots.draw_raster(
         axes[7], lab.rng("positions").permuted(models["random"].ledger.role_raster(ticks)[1], axis=0), ticks
@@ -66,9 +64,7 @@ def run(lab: Lab) -> Findings:
     by_position = tidy({"random, by position": runs["random"]}, ["switching_by_position"])
     style.dots(axes[3], pd.concat([rates, by_position]), "condition")
     axes[3].set_xlabel("switches per forager per window")
-    table = tidy(
-        runs, ["switching", "switching_by_position", "trip_rate", "naive_free_riders", "crafty_free_riders"]
-    )
+    table = tidy(runs, ["switching", "switching_by_position", "trip_rate", "naive_free_riders", "crafty_free_riders"])
     caption = (
         f"The first established colony under each scheduler, and the switching rate after tick {EVENT_TICK:,} over all "
         "of them. The last raster is the random colony again, shuffled at each reading, as it would look if roles were "

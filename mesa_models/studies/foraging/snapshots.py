@@ -19,5 +19,7 @@ def run(lab: Lab) -> Findings:
         plots.plot_world(model.run_to(tick), ax, legend=False)
         rows.append({name: getattr(model, name) for name in ("tick", "seed", *model.headline_columns)})
     figure.legend(handles=plots.world_keys(), loc="outside lower center", ncols=6, frameon=False)
-    caption = "The first established colony: at the start, halfway to its trail, when the trail has formed, and at the end."
+    caption = (
+        "The first established colony: at the start, halfway to its trail, when the trail has formed, and at the end."
+    )
     return Findings(pd.DataFrame(rows), figure, caption)

@@ -34,9 +34,7 @@ def evolve(lab: Lab, variant: str = "defaults") -> pd.DataFrame:
     # As in the paper, the variants of selection and mutation reuse the matches of Fig. 4B.
     seeds = lab.rng("stored matches").integers(SEED_LIMIT, size=len(costs))
     design = pd.DataFrame({name: costs, "match_seed": seeds})[:: lab.size(1, 4)]
-    fixed: dict[str, Any] = (
-        {"varied_learning": True} if variant == VARIED_LEARNING else VARIANTS.get(variant, {})
-    )
+    fixed: dict[str, Any] = {"varied_learning": True} if variant == VARIED_LEARNING else VARIANTS.get(variant, {})
     runs = lab.sweep(PunishmentModel, design, lab.size(100, 4), "final", **fixed)
     return runs.groupby(name)[list(GENES)].mean().reset_index(names="cost")
 
@@ -81,9 +79,7 @@ def run_fig4b(lab: Lab) -> Findings:
         "A taste for punishing evolves when punishing is costly, and for stealing when it is cheap",
         _checks(shares),
     )
-    return Findings(
-        table, figure, f"{lab.size(100, 4)} runs at each of {len(shares)} costs. {INTERVALS}", [claim]
-    )
+    return Findings(table, figure, f"{lab.size(100, 4)} runs at each of {len(shares)} costs. {INTERVALS}", [claim])
 
 
 def run_fig_s6(lab: Lab) -> Findings:

@@ -110,8 +110,9 @@ def run(lab: Lab) -> Findings:
         ),
     ]
     caption = (
-        "Left: the stationary distribution of this very Moran process as mutation becomes rare. Right: where replicator "
-        "dynamics lead from equal shares. The learners' values are exact for one set of stored matches at each cost."
+        "Left: the stationary distribution of this very Moran process as mutation becomes rare. Right: where "
+        "replicator dynamics lead from equal shares. The learners' values are exact for one set of stored "
+        "matches at each cost."
     )
     return Findings(table, figure, caption, claims)
 

@@ -57,13 +57,14 @@ def _cost_findings(matches: pd.DataFrame, source: str, text: str, caption: str) 
 
 
 def run_fig4a(lab: Lab) -> Findings:
-    return _cost_findings(
-        over_cost(lab), "Fig. 4A", "Victims fail to learn to punish when punishing is costly", ""
-    )
+    return _cost_findings(over_cost(lab), "Fig. 4A", "Victims fail to learn to punish when punishing is costly", "")
 
 
 def run_robustness(lab: Lab) -> Findings:
-    caption = "Each has a learning rate from U(0.05, 0.25), an inverse temperature from U(10, 100) and a discount from U(0.75, 0.99)."
+    caption = (
+        "Each has a learning rate from U(0.05, 0.25), an inverse temperature from U(10, 100) and a discount from "
+        "U(0.75, 0.99)."
+    )
     return _cost_findings(
         over_cost(lab, True), "SI 2.1", "The pattern of Fig. 4A holds with drawn learning parameters", caption
     )

@@ -26,9 +26,7 @@ LABELS = {
 
 def run(lab: Lab) -> Findings:
     replicates, generations = lab.size(18, 2), lab.size(10_000, 500)
-    runs = lab.sweep(
-        OpenEndedModel, list(CONDITIONS.values()), replicates, "steps", max_generations=generations
-    )
+    runs = lab.sweep(OpenEndedModel, list(CONDITIONS.values()), replicates, "steps", max_generations=generations)
     runs = runs.assign(setting=np.array(list(CONDITIONS))[runs["condition"]])
     ends = dict(list(runs[runs["finished"]].groupby("setting")))
     selected, drifting = ends["c = 5"], ends["c = 5, no selection"]

@@ -31,18 +31,14 @@ def run(lab: Lab) -> Findings:
     for ax, (title, ((thief, victim), thieves, victims)) in zip(axes, games.items(), strict=True):
         _draw_table(ax, thief, victim, thieves, victims)
         ax.set_title(title)
-        rows += [
-            (title, thieves[i], victims[j], thief[i, j], victim[i, j]) for i, j in np.ndindex(thief.shape)
-        ]
+        rows += [(title, thieves[i], victims[j], thief[i, j], victim[i, j]) for i, j in np.ndindex(thief.shape)]
     for ax, ((thief, victim), _, _) in zip(axes[:2], games.values(), strict=False):
         _draw_arrows(ax, thief, victim)
     claim = Claim(
         "SI 1.1",
         "The basic game has no ESS, and the epsilon game has both the familiar and the inverted one",
         [
-            Check(
-                "the number of ESSs in the basic game", exactly(theory.stable_pairs(epsilon=0).sum()), below=1
-            ),
+            Check("the number of ESSs in the basic game", exactly(theory.stable_pairs(epsilon=0).sum()), below=1),
             Check(
                 "the number of those two in the epsilon game",
                 exactly(2 * (theory.ess() == theory.BISTABLE)),
@@ -68,7 +64,7 @@ def _draw_table(
         ax.text(
             j,
             i,
-            f"{round(thief[i, j], 2):g}, {round(victim[i, j], 2):g}",
+            f"{thief[i, j].round(2):g}, {victim[i, j].round(2):g}",
             ha="center",
             va="center",
             bbox=box,
@@ -83,9 +79,9 @@ def _draw_arrows(ax: Axes, thief: np.ndarray, victim: np.ndarray) -> None:
     rigid, flexible = 0, 2
     for fixed in (rigid, flexible):
         outward = 0.5 if fixed == flexible else -0.5
-        for payoffs, flip in ((thief[:, fixed], 1), (victim[fixed], -1)):
+        for payoffs, vertical in ((thief[:, fixed], True), (victim[fixed], False)):
             worse, better = sorted((rigid, flexible), key=payoffs.__getitem__)
-            start, end = ((fixed + outward, along)[::flip] for along in (worse, better))
-            ax.annotate(
-                "", end, start, arrowprops={"arrowstyle": "-|>", "color": style.BLACK, "linewidth": 1.5}
-            )  # type: ignore[arg-type]
+            start, end = (
+                (fixed + outward, along) if vertical else (along, fixed + outward) for along in (worse, better)
+            )
+            ax.annotate("", end, start, arrowprops={"arrowstyle": "-|>", "color": style.BLACK, "linewidth": 1.5})

@@ -23,8 +23,7 @@ TASTE = 2.0  # the least whole number above the cost of punishing
 
 def read(folder: Path) -> dict[str, pd.DataFrame]:
     return {
-        name: human.read_participants(folder / file, drawn_payoffs=name == "Fig. S7")
-        for name, file in FILES.items()
+        name: human.read_participants(folder / file, drawn_payoffs=name == "Fig. S7") for name, file in FILES.items()
     }
 
 
@@ -81,9 +80,7 @@ def run_people(lab: Lab) -> Findings:
         f"η² = {test['eta_squared']:.3f} [{test['low']:.3f}, {test['high']:.3f}]"
         for name, test in tests.items()
     )
-    caption = (
-        f"The authors' participants against a rigid opponent. Mixed-model tests and effect sizes: {sizes}."
-    )
+    caption = f"The authors' participants against a rigid opponent. Mixed-model tests and effect sizes: {sizes}."
     return Findings(pd.concat([rounds, found.reset_index(names="test")]), figure, caption, claims)
 
 
@@ -116,16 +113,17 @@ def run_learners(lab: Lab) -> Findings:
         ),
     ]
     figure, table = _draw(groups)
-    caption = f"{n} Q-learners a panel, half in each role, through the experiment's 20 rounds with the paper's learning parameters."
+    caption = (
+        f"{n} Q-learners a panel, half in each role, through the experiment's 20 rounds with the paper's learning "
+        "parameters."
+    )
     return Findings(table, figure, caption, claims)
 
 
 def _late_choices(table: pd.DataFrame, role: int) -> pd.Series:
     focal = human.focal_rounds(table)
     return (
-        focal[(focal["role"] == role) & (focal["matchRound"] >= human.ROUNDS // 2)]
-        .groupby("subject")["choice"]
-        .mean()
+        focal[(focal["role"] == role) & (focal["matchRound"] >= human.ROUNDS // 2)].groupby("subject")["choice"].mean()
     )
 
 
@@ -144,13 +142,9 @@ def _draw(experiments: dict[str, pd.DataFrame]) -> tuple[style.Plot, pd.DataFram
             "acted",
             ["role", "round"],
         )
-        for look, (role, label) in enumerate(
-            {VICTIM: "victims who punish", THIEF: "thieves who steal"}.items()
-        ):
+        for look, (role, label) in enumerate({VICTIM: "victims who punish", THIEF: "thieves who steal"}.items()):
             style.band(ax, rates[rates["role"] == role], "round", label, look)
-        ax.set(
-            xlabel="round", ylabel="share of players", ylim=(0, 1.02), title=title, xticks=(1, 5, 10, 15, 20)
-        )
+        ax.set(xlabel="round", ylabel="share of players", ylim=(0, 1.02), title=title, xticks=(1, 5, 10, 15, 20))
         style.legend(ax, below=4)
         tables[title] = rates
     return figure, pd.concat(tables, names=["experiment"]).reset_index("experiment")

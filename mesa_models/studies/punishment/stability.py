@@ -32,9 +32,7 @@ def run(lab: Lab) -> Findings:
     )
     both_flexible = (drawn["case"] == 3) & (drawn["ess"] == "both flexible")
     as_printed = ((k * r_c < theta) & (theta < 1 - k * r_p))[both_flexible]
-    in_case_six = {
-        name: values[drawn["case"] == 6] for name, values in given.items() if name.startswith("punish")
-    }
+    in_case_six = {name: values[drawn["case"] == 6] for name, values in given.items() if name.startswith("punish")}
     claims = [
         Claim(
             "Fig. 2",
@@ -63,6 +61,4 @@ def run(lab: Lab) -> Findings:
         "Pairs of strict best responses in the epsilon game; above at p = 3 s, and below at c = s. The claims use "
         f"{n:,} drawn games, with k = ε / (2 (1 - ε)). The range in case 3 should read 1 - k r_p < θ < k r_c."
     )
-    return Findings(
-        summarise(drawn, "ess", "case").sort_values("case", kind="stable"), figure, caption, claims
-    )
+    return Findings(summarise(drawn, "ess", "case").sort_values("case", kind="stable"), figure, caption, claims)

@@ -32,17 +32,13 @@ def evolve(lab: Lab, variant: str = "defaults") -> pd.DataFrame:
         design["selection_intensity"] = rng.uniform(0.0001, 0.01, len(design))
         design["mutation_rate"] = rng.uniform(0, 2 / 3, len(design))
     runs = lab.sweep(StrategyModel, design, 1, "final", **VARIANTS.get(variant, {}))
-    return runs.assign(
-        **{name: runs["outcome"] == name for name in ("familiar", "inverted", "other", "none")}
-    )
+    return runs.assign(**{name: runs["outcome"] == name for name in ("familiar", "inverted", "other", "none")})
 
 
 def _checks(runs: pd.DataFrame) -> list[Check]:
     low, high = runs[runs["theta"] <= 0.25], runs[runs["theta"] >= 0.75]
     return [
-        Check(
-            "the share of runs that end familiar at θ of 0.75 or more", estimate(high["familiar"]), above=0.5
-        ),
+        Check("the share of runs that end familiar at θ of 0.75 or more", estimate(high["familiar"]), above=0.5),
         Check("the share that end inverted at θ of 0.25 or less", estimate(low["inverted"]), above=0.5),
     ]
 
@@ -55,9 +51,7 @@ def _draw(ax: Axes, runs: pd.DataFrame) -> pd.DataFrame:
     }
     for look, (outcome, label) in enumerate(labels.items()):
         style.band(ax, table[table["measure"] == outcome], "theta", label, look)
-    ax.set(
-        xlabel="θ: chance that a flexible thief prevails", ylabel="share of runs that converge", ylim=(0, 1)
-    )
+    ax.set(xlabel="θ: chance that a flexible thief prevails", ylabel="share of runs that converge", ylim=(0, 1))
     return table
 
 

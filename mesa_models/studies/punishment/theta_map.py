@@ -31,9 +31,7 @@ def run(lab: Lab) -> Findings:
     )
     evolved = summarise(runs, list(GENES), place)
     shares = (
-        evolved.pivot(index=place, columns="measure", values="mean")
-        .reset_index()
-        .merge(learned[[*place, "margin"]])
+        evolved.pivot(index=place, columns="measure", values="mean").reset_index().merge(learned[[*place, "margin"]])
     )
     lead = shares["evolved_punish_bias"] - shares["evolved_steal_bias"]
     check = Check(
@@ -70,7 +68,7 @@ def run(lab: Lab) -> Findings:
     ax.set(xlabel=COST_LABEL, ylabel="damage of punishing, p")
     style.legend(ax, below=4, ncols=2)
     caption = (
-        f"At s = 5. Shading: {lab.size(100, 5)} matches a cell. Markers: {lab.size(8, 1)} evolutionary runs a point, each "
-        "with its own stored matches. Theory predicts rigid punishment where θ exceeds c / (c + p - s)."
+        f"At s = 5. Shading: {lab.size(100, 5)} matches a cell. Markers: {lab.size(8, 1)} evolutionary runs a "
+        "point, each with its own stored matches. Theory predicts rigid punishment where θ exceeds c / (c + p - s)."
     )
     return Findings(pd.concat([learned.drop(columns="margin"), evolved]), figure, caption, [claim])

@@ -1,0 +1,71 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+from mesa_models import ForagingModel, StrategyModel, plots, rerun, summarise, sweep, trace_match
+from mesa_models.foraging import Action, Birth, Death, Forager, Site, Timeline
+from mesa_models.plots import pictures
+from mesa_models.sweeps import latin_hypercube
+
+OPTIONS = {"seed": 1, "workers": 1, "progress": False}
+
+
+def test_the_world_is_drawn_with_north_up():
+    model = ForagingModel(width=20, height=12, rng=1)
+    model.pheromone[Site.HOME, 1, 0] = 1
+    image = plots.plot_world(model).axes[0].images[0].get_array()
+    assert image.shape == (12, 20, 3)
+    assert (image[-1, 1] < 255).all() and (image[0, 1] == 255).all()
+
+
+def test_a_raster_is_the_same_from_a_model_and_from_a_table():
+    events = Timeline(Death(2000, count=5), Birth(3000, count=2))
+    table = sweep(ForagingModel, {"events": events, "max_ticks": 6000, "ticks_per_step": 1}, record="agents", **OPTIONS)
+    from_table, from_model = (
+        plots.plot_roles(source).axes[-1].images[0].get_array()
+        for source in (table, rerun(ForagingModel, table.iloc[0]))
+    )
+    assert from_model.shape[0] == 42
+    # A table shows a switch at once, and the model's log at the end of the window.
+    assert (from_table == from_model).all(axis=2).mean() > 0.9
+    np.testing.assert_array_equal(from_table[:, -1], from_model[:, -1])
+
+
+def test_a_policy_shows_the_best_action_in_its_states_place():
+    forager = ForagingModel().foragers[0]
+    forager.q_table[(2 * 4 + 1) * 6 + 3, Action.WANDER] = 1
+    image = plots.plot_policy(forager).axes[0].images[0].get_array()
+    assert np.argwhere((image == pictures.ACTION_PIXELS[Action.WANDER]).all(axis=2)).tolist() == [[2, 9]]
+    wider = ForagingModel(forager_class=type("Wider", (Forager,), {"n_states": 100})).foragers[0]
+    assert plots.plot_policy(wider).axes[0].images[0].get_array().shape == (7, 16, 3)
+
+
+def test_an_empty_colony_and_a_new_one_can_be_drawn():
+    for model in (ForagingModel(), ForagingModel(events=Death(0, fraction=1)).run_to(2000)):
+        assert all(plot(model).png(30).startswith(b"\x89PNG") for plot in (plots.plot_world, plots.plot_roles))
+
+
+def test_a_gif_has_its_frames_and_leaves_the_model_alone(tmp_path):
+    model = ForagingModel(max_ticks=500, rng=1)
+    plots.save_gif(model, tmp_path / "run.gif", frames=6)
+    assert (Image.open(tmp_path / "run.gif").n_frames, model.tick) == (6, 0)
+
+
+def test_a_trace_is_plotted_with_its_running_payoffs():
+    trace = trace_match("always_steal", rounds=50, rng=1)
+    assert plots.plot_trace(trace).axes[2].lines[1].get_ydata()[-1] == trace["victim_payoff"].sum()
+
+
+@pytest.mark.parametrize(
+    ("design", "panels"),
+    [
+        ({}, 1),
+        ({"theta": [0, 0.5, 1], "punish_cost": [1, 2]}, 1),
+        ({"record_agents": [True, False]}, 1),
+        (latin_hypercube(StrategyModel, {"theta": (0, 1), "punish_cost": (0, 5)}, 12, seed=1), 2),
+    ],
+)
+def test_any_summary_can_be_plotted(design, panels):
+    figure = plots.plot_summary(summarise(sweep(StrategyModel, design, replicates=2, **OPTIONS), "theft_rate"))
+    assert len(figure.axes) == panels
+    assert figure.png(30)
