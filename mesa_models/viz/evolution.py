@@ -50,9 +50,8 @@ class EvolutionPlayback(Playback):
             x, y = middles[genotype % n], middles[genotype // n] - 50
             radius = 0.48 * cell * (count / model.population_size) ** 0.5
             square = f'x="{x - cell / 2:.0f}" y="{y - cell / 2:.0f}" width="{cell - 2:.0f}" height="{cell - 2:.0f}"'
-            parts.append(
-                f'<rect {square} fill="#f2f2f2"/><circle cx="{x:.0f}" cy="{y:.0f}" r="{radius:.1f}" fill="{style.SKY}"/>'
-            )
+            parts.append(f'<rect {square} fill="#f2f2f2"/>')
+            parts.append(f'<circle cx="{x:.0f}" cy="{y:.0f}" r="{radius:.1f}" fill="{style.SKY}"/>')
             parts.append(charts.text(x, y + 5, count or "", "middle", 'font-size="15"'))
         self.genotypes = charts.Picture((SIDE, SIDE - 50), "".join(parts))
         self.status = f"Generation {model.generation:,} of {model.duration:,}"

@@ -19,7 +19,7 @@ COUNT_FRAMES = """async (seconds) => {
     const end = performance.now() + 1000 * seconds;
     while (performance.now() < end) {
         await new Promise(requestAnimationFrame);
-        const now = document.querySelector('.status').innerText + picture.innerHTML;
+        const now = picture.innerHTML;
         frames += now !== shown;
         shown = now;
     }
