@@ -13,6 +13,7 @@ FAINTEST = np.float32(0.001)
 NOTHING = np.float32(0)
 # Lines that start on a boundary of this many floats make `spread` a third faster.
 VECTOR = 16
+STRIP = 2048  # cells updated together, rounded up to whole lines
 
 
 class World(NamedTuple):
@@ -58,7 +59,8 @@ def empty_world(width: int, height: int) -> World:
     size = (width + 2) * stride
     sites = np.full(size, Site.NONE, np.uint8)
     neighbours = np.empty((size, len(HEADINGS)), np.uint32)
-    world = World(_aligned_pair(size), sites, neighbours, _aligned_pair(size), width, height, stride)
+    scratch = _aligned_pair(-(-STRIP // stride) * stride + VECTOR)
+    world = World(_aligned_pair(size), sites, neighbours, scratch, width, height, stride)
     x, y = np.arange(-1, width + 1)[:, None], np.arange(-1, stride - 1)
     for heading, (dx, dy) in enumerate(HEADINGS):
         neighbours[:, heading] = np.ravel(world.locate(x + dx, y + dy))  # type: ignore[arg-type]
@@ -82,24 +84,40 @@ def spread(world: World, evaporation_rate: float, dispersion_rate: float) -> Non
     block_share = evaporation_rate * dispersion_rate / 8
     # A cell is part of its own 3x3 block, so that much comes off its own share.
     own, block = np.float32(evaporation_rate * (1 - dispersion_rate) - block_share), np.float32(block_share)
-    stride = world.stride
+    stride, strip = world.stride, world.scratch.shape[1] - VECTOR
     inner = world.pheromone.shape[1] - 2 * stride
-    # Each pass ends for both fields before the next begins, so none waits on a value just stored.
-    # Each runs from zero over slices of its own, which is what lets it be vectorised.
     for site in range(2):
         _mirror_border(world.pheromone[site], stride, world.height)
-    for site in range(2):
-        field, triples = world.pheromone[site], world.scratch[site, 1:]
-        middle, right = field[stride:], field[2 * stride :]
-        for i in range(inner):
-            triples[i] = (field[i] + right[i]) + middle[i]
-    for site in range(2):
-        field, below = world.pheromone[site, stride:], world.scratch[site]
-        level, above = below[1:], below[2:]
-        for i in range(inner):
-            amount = own * field[i] + block * (level[i] + (below[i] + above[i]))
-            amount = SATURATED if amount > SATURATED else amount
-            field[i] = amount if amount >= FAINTEST else NOTHING
+    # Strips keep the work in the cache. Each is summed before the one before it, which it borders, is overwritten.
+    strips = -(-inner // strip)
+    for turn in range(2 * strips + 1):
+        if turn < 2 * strips:
+            site, start = int(turn >= strips), strip * (turn - strips * (turn >= strips))
+            _sum_across(world.pheromone[site, start:], stride, world.scratch[turn % 2], min(strip, inner - start))
+        if turn > 0:
+            site, start = int(turn > strips), strip * (turn - 1 - strips * (turn > strips))
+            field = world.pheromone[site, start + stride :]
+            _blend(field, world.scratch[(turn - 1) % 2], own, block, min(strip, inner - start))
+
+
+# These two loops run from zero over slices of their own, which is what lets them be vectorised.
+
+
+@rule
+def _sum_across(field: np.ndarray, stride: int, triples: np.ndarray, length: int) -> None:
+    """Each cell from the second line of `field`, plus its neighbours in x, into `triples` from index 1."""
+    middle, right, triples = field[stride:], field[2 * stride :], triples[1:]
+    for i in range(length):
+        triples[i] = (field[i] + right[i]) + middle[i]
+
+
+@rule
+def _blend(field: np.ndarray, below: np.ndarray, own: np.float32, block: np.float32, length: int) -> None:
+    level, above = below[1:], below[2:]
+    for i in range(length):
+        amount = own * field[i] + block * (level[i] + (below[i] + above[i]))
+        amount = SATURATED if amount > SATURATED else amount
+        field[i] = amount if amount >= FAINTEST else NOTHING
 
 
 @rule

@@ -1,4 +1,4 @@
-"""The two evolutionary models of Morris, MacGlashan, Littman and Cushman (2017), PNAS 114, 10396."""
+"""The two evolutionary models of Morris, MacGlashan, Littman and Cushman (2017)."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -80,7 +80,7 @@ class PunishmentModel(MoranModel):
         self.gene_values = given.steal_biases, given.punish_biases
         drawn_seed = int(self.rng.random() * SEED_LIMIT)
         match_seed = drawn_seed if given.match_seed is None else given.match_seed
-        payoffs, self.moves = _stored_matches(
+        payoffs, moves = _stored_matches(
             tuple(getattr(given, name) for name in LearningParameters.model_fields),
             *self.gene_values,
             given.match_samples,
@@ -89,6 +89,7 @@ class PunishmentModel(MoranModel):
             # A rule may read a global that has changed since its matches were stored.
             None if given.learner_class is Learner else fingerprint(given.learner_class),
         )
+        self.moves = moves.copy()
         self.populate_at_random(payoffs)
 
     @property
@@ -138,5 +139,4 @@ def _stored_matches(
         for name in ("learning_rate", "inverse_temperature"):
             records[name] = drawn[name].reshape(records.shape)
     payoffs, moves = play_pairings(records, given.learner_class, rng)
-    moves.flags.writeable = False
     return payoffs.reshape(3, 3, samples, 2), moves.reshape(2, 3, 3)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import lru_cache
-from math import exp, frexp, inf
+from math import exp, frexp, inf, nan
 from typing import NamedTuple
 
 import numpy as np
@@ -46,7 +46,7 @@ class Population(NamedTuple):
 def empty_population(genes: np.ndarray, payoffs: np.ndarray, largest_payoff: float) -> Population:
     n_genotypes, n_genes = len(genes), len(payoffs)
     return Population(
-        seats=np.zeros(0, np.uint32),
+        seats=np.zeros(0, np.uint16),
         genes=np.ascontiguousarray(genes, np.uint32),
         counts=np.zeros(n_genotypes, np.int64),
         gene_counts=np.zeros((2, n_genes), np.int64),
@@ -92,6 +92,17 @@ def count_genes(population: Population, n_living: int) -> None:
     for genotype in population.living[:n_living]:
         for role in (THIEF, VICTIM):
             population.gene_counts[role, population.genes[genotype, role]] += population.counts[genotype]
+
+
+@kernel
+def mean_over_pairs(by_pairing: np.ndarray, genes: np.ndarray, counts: np.ndarray, living: np.ndarray) -> float:
+    """The mean of a value, indexed [thief gene, victim gene], over all pairs of different agents."""
+    total, pairs = 0.0, 0
+    for thief in living:
+        for victim in living:
+            n = counts[thief] * (counts[victim] - (thief == victim))
+            total, pairs = total + n * by_pairing[genes[thief, THIEF], genes[victim, VICTIM]], pairs + n
+    return total / pairs if pairs else nan
 
 
 @rule

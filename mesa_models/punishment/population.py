@@ -39,8 +39,8 @@ class MoranModel(Simulation):
         given = self.parameters
         largest_payoff = given.rounds * (given.steal_value + given.punish_cost + given.punish_damage)
         population = moran.empty_population(genes, payoffs, largest_payoff)
-        self.population = population._replace(seats=seats.astype(np.uint32))
-        self.progress = np.zeros(1, moran.PROGRESS).view(np.recarray)[0]
+        self.population = population._replace(seats=seats.astype(np.uint16))
+        self.progress = np.zeros(1, moran.PROGRESS)[0]
         self.progress["mutant"] = moran.NOBODY
         self._players: list[Player] = []
         self._making_players = self._has_players = False
@@ -61,17 +61,22 @@ class MoranModel(Simulation):
     def _advance(self, until: int) -> None:
         weigh = getattr(self.parent_weights, "__func__", None)
         if weigh and can_compile([weigh], [moran.parent_weights]):
-            evolve, model = moran.compiled_moran_loop(weigh), self.parameters.as_record
+            evolve, model, progress = moran.compiled_moran_loop(weigh), self.parameters.as_record, self.progress
         else:
-            evolve, model = moran.moran_loop(lambda _, *arrays: self.parent_weights(*arrays)), self
+            evolve = moran.moran_loop(lambda _, *arrays: self.parent_weights(*arrays))
+            model, progress = self, self._progress_for_rules()
         if not len(self.population.seats):
             self.progress["generation"] = until
         self._define_mutant()
         while self.generation < until:
             stop = min(until, self.generation + GENERATIONS_PER_CALL)
             with explaining_rules():
-                evolve(stop, self.population, self.progress, model, self.open_ended, self.rng)
+                evolve(stop, self.population, progress, model, self.open_ended, self.rng)
             self._define_mutant()
+
+    def _progress_for_rules(self) -> Any:
+        """A view with attributes, as compiled code has them. It is too slow to use for everything."""
+        return self.progress.base.view(np.recarray)[0]
 
     def _define_mutant(self) -> None:
         """For an open-ended process."""
@@ -100,12 +105,9 @@ class MoranModel(Simulation):
         return self._rate(self.moves[1])
 
     def _rate(self, moves: np.ndarray) -> float:
-        population, size = self.population, len(self.population.seats)
-        if size < 2:
-            return np.nan
-        thieves, victims = population.gene_counts
-        with_self = population.counts @ moves[population.genes[:, 0], population.genes[:, 1]]
-        return float(thieves @ moves @ victims - with_self) / (size * (size - 1))
+        population = self.population
+        living = population.living[: self.progress["n_living"]]
+        return moran.mean_over_pairs(moves, population.genes, population.counts, living)
 
     def mean_shares(self) -> np.ndarray:
         """Each genotype's mean share so far, after the first tenth of the run; until then, zeros."""
@@ -140,7 +142,7 @@ class MoranModel(Simulation):
             if genes is None and not len(seats):
                 raise ParameterError("the population is empty, so a new agent needs a genotype")
             genotype = int(self.rng.choice(seats)) if genes is None else self.genotype_of(genes)
-            self.population = self.population._replace(seats=np.append(seats, np.uint32(genotype)))
+            self.population = self.population._replace(seats=np.append(seats, np.uint16(genotype)))
             self._recount(genotype, 1)
         self._players.append(player)
         return len(self._players) - 1
@@ -160,8 +162,8 @@ class MoranModel(Simulation):
         self.population = self.population._replace(seats=seats[:-1])
 
     def _recount(self, genotype: int, change: int) -> None:
-        moran.recount(self.population, self.progress, genotype, change, self._judged_to_come)
-        moran.count_genes(self.population, self.progress.n_living)
+        moran.recount(self.population, self._progress_for_rules(), genotype, change, self._judged_to_come)
+        moran.count_genes(self.population, self.progress["n_living"])
 
     # Making the Mesa agents takes longer than a whole run, so it waits until they are asked for.
 
@@ -192,7 +194,7 @@ class MoranModel(Simulation):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # A record that stands alone is read-only.
-        self.__dict__.update(state, progress=np.array([state["progress"].item()], moran.PROGRESS).view(np.recarray)[0])
+        self.__dict__.update(state, progress=np.array([state["progress"].item()], moran.PROGRESS)[0])
 
 
 def share_of(role: int, gene: int) -> property:

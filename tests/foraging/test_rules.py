@@ -30,7 +30,7 @@ def put(forager, x, y, action, heading=EAST):
     return forager
 
 
-@given(st.integers(6, 40), st.integers(3, 40), st.floats(0, 1), st.floats(0, 1), st.integers(0, 99))
+@given(st.integers(6, 150), st.integers(3, 150), st.floats(0, 1), st.floats(0, 1), st.integers(0, 99))
 def test_the_field_matches_a_wrapped_convolution(width, height, evaporation, dispersion, seed):
     model = still(
         width=width,

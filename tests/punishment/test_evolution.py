@@ -25,7 +25,7 @@ def count_fixations(model_class, resident, mutant, n, **values):
             agent.genotype = resident
         first.genotype = mutant
         model.step()
-        assert model.progress.n_living == 1
+        assert model.progress["n_living"] == 1
         fixed += first.genotype == mutant
     return fixed, dynamics.fixation_probabilities(model).loc[resident, mutant]
 
