@@ -87,7 +87,8 @@ class Aftermath:
     trail_before: bool
     droppers_before: int
     free_riders_before: int
-    # Of the survivors alone: free-riders forage faster, so losing them is not in itself a dip.
+    # The lower of the colony's and the survivors' own. Free-riders forage faster, so neither losing
+    # them nor their taking over the dropping is in itself a failure.
     trip_rate_before: float
     dip: float = nan
     recovery_time: float = nan

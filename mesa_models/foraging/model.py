@@ -133,7 +133,7 @@ class ForagingModel(Simulation):
         before, met = self.foragers, (self.trail, self.droppers, self.free_riders)
         asked, affected = event.fire(self)
         rates = [forager.trip_rate for forager in before if forager.died is None and not isnan(forager.trip_rate)]
-        baseline = fmean(rates) if rates else nan
+        baseline = min(fmean(rates), self.trip_rate) if rates else nan
         self.ledger.aftermaths.append(Aftermath(self.tick, str(event), asked, affected, *met, baseline))
         fired = [aftermath.event for aftermath in self.ledger.aftermaths]
         self.events_fired = f"Timeline({', '.join(fired)})" if len(fired) > 1 else fired[0]

@@ -19,7 +19,7 @@ MARKERS = {"undecided": "s", "dropper": "o", "free_rider": "D"}
 
 def plot_world(model: ForagingModel, ax: Axes | None = None, *, legend: bool = True) -> Figure:
     """The pheromones, the two sites, and the foragers by role."""
-    ax = style.axes_for(ax, (5, 5.6))
+    ax = style.axes_for(ax, (5, 6.1))
     ax.imshow(pictures.world_pixels(model), extent=(-0.5, model.width - 0.5, -0.5, model.height - 0.5))
     points, roles = (
         pictures.forager_points(model),

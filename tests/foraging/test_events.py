@@ -196,3 +196,13 @@ def test_the_dip_and_the_recovery(rates, dip, recovery):
     for window, rate in enumerate(rates, 1):
         aftermath.observe(1000 * window, rate)
     assert (aftermath.dip, aftermath.recovery_time) == pytest.approx((dip, recovery), nan_ok=True)
+
+
+@pytest.mark.parametrize("role", ["dropper", "free_rider"])
+def test_the_baseline_is_the_lower_of_the_colonys_rate_and_the_survivors(role):
+    model = ForagingModel(rng=1).run_to(20_000)
+    dropper_rate = np.mean([forager.trip_rate for forager in model.foragers if forager.role == "dropper"])
+    assert dropper_rate < model.trip_rate
+    model.apply(Death(role=role, fraction=1))
+    expected = model.trip_rate if role == "dropper" else dropper_rate
+    assert model.event_log["trip_rate_before"].item() == pytest.approx(expected)

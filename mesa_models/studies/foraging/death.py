@@ -20,7 +20,8 @@ from mesa_models.studies.lab import Findings, Lab
 RECOVERY_TICK = 62_000
 ALL_DROPPERS = Death(EVENT_TICK, "dropper", fraction=1.0)
 PERTURBED = (
-    "A colony is perturbed if its trip rate falls below 80% of its survivors' earlier rate within 10,000 ticks. "
+    "A colony is perturbed if its trip rate falls below 80% of its earlier rate (or its survivors', if lower) "
+    "within 10,000 ticks. "
 )
 
 
