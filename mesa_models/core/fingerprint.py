@@ -6,7 +6,7 @@ import inspect
 import sys
 import sysconfig
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -27,76 +27,82 @@ def fingerprint(*things: Any) -> str:
     It reads compiled code, because a class defined in a notebook has no source to read. Comments
     do not count, and other installed packages count by name alone.
     """
-    seen: dict[int, Any] = {}
-    parts = (part for thing in things for part in _describe(thing, seen))
-    return hashlib.sha256("\n".join(parts).encode()).hexdigest()[:16]
+    reader = _Reader({(getattr(thing, "__module__", None) or "").partition(".")[0] for thing in things})
+    return hashlib.sha256("\n".join(reader.describe(things)).encode()).hexdigest()[:16]
 
 
-def _describe(thing: Any, seen: dict[int, Any]) -> Iterator[str]:
-    thing = thing.py_func if is_jitted(thing) else thing
-    if thing is None or isinstance(thing, int | float | str | bytes | np.generic):
-        yield repr(thing)
-    elif isinstance(thing, np.ndarray):
-        yield hashlib.sha256(repr(thing.tolist()).encode()).hexdigest()
-    elif isinstance(thing, set | frozenset):
-        yield from sorted(part for item in thing for part in _describe(item, seen))
-    elif id(thing) not in seen:
-        seen[id(thing)] = thing
-        for part in _parts(thing):
-            yield from _describe(part, seen)
+class _Reader:
+    def __init__(self, own_packages: set[str]) -> None:
+        self.own_packages = own_packages | {"__main__"}
+        self.seen: dict[int, Any] = {}
+
+    def describe(self, thing: Any) -> Iterator[str]:
+        thing = _uncompiled(thing)
+        if thing is None or isinstance(thing, int | float | str | bytes | np.generic):
+            yield repr(thing)
+        elif isinstance(thing, np.ndarray):
+            yield repr(thing.tolist())
+        elif isinstance(thing, set | frozenset):
+            yield from sorted(part for item in thing for part in self.describe(item))
+        elif isinstance(thing, tuple):  # Python may or may not share equal ones, so identity must not count.
+            for part in thing:
+                yield from self.describe(part)
+        elif id(thing) not in self.seen:
+            self.seen[id(thing)] = thing
+            yield from self.describe(tuple(self.parts(thing)))
+
+    def parts(self, thing: Any) -> list[Any]:
+        """What this is made of."""
+        if isinstance(thing, type | FunctionType | ModuleType):
+            return self.parts_of_code(thing)
+        if isinstance(thing, list | dict):
+            return list(thing.items() if isinstance(thing, dict) else thing)
+        if isinstance(thing, CodeType):
+            return [thing.co_code, thing.co_names, thing.co_consts]
+        if isinstance(thing, property):
+            return [thing.fget, thing.fset]
+        if isinstance(thing, partial):
+            return [thing.func, thing.args, thing.keywords]
+        if wrapped := getattr(thing, "__wrapped__", None) or getattr(thing, "__func__", None):
+            return [wrapped]
+        if self.is_users(type(thing).__module__):
+            return [type(thing), getattr(thing, "__dict__", None)]
+        return [type(thing), None if " at 0x" in repr(thing) else repr(thing)]
+
+    def parts_of_code(self, thing: Any) -> list[Any]:
+        module = thing.__name__ if isinstance(thing, ModuleType) else thing.__module__ or ""
+        if module.startswith("mesa_models.") and not hasattr(thing, "__wrapped__"):
+            members = map(_uncompiled, vars(thing).values()) if isinstance(thing, type) else ()
+            patches = [m for m in members if isinstance(m, FunctionType) and self.is_users(m.__module__)]
+            return [thing.__name__, _package_digest(module.split(".")[1]), getattr(thing, "__bases__", ()), patches]
+        if not self.is_users(module) or isinstance(thing, ModuleType):
+            return [thing.__name__]
+        if isinstance(thing, type):
+            own = {n: v for n, v in vars(thing).items() if n == "__init__" or not n.startswith(_BOOKKEEPING)}
+            fields = thing.model_fields if issubclass(thing, BaseModel) else {}
+            return [thing.__name__, thing.__bases__, sorted(own.items()), {n: f.default for n, f in fields.items()}]
+        function = inspect.unwrap(thing)
+        names = sorted(_names_in(function.__code__))
+        used = [function.__globals__[name] for name in names if name in function.__globals__]
+        modules = [value for value in used if isinstance(value, ModuleType) and self.is_users(value.__name__)]
+        used += [vars(value)[name] for value in modules for name in names if name in vars(value)]
+        cells = [cell.cell_contents for cell in function.__closure__ or ()]
+        return [function.__code__, function.__defaults__, function.__kwdefaults__, used, cells]
+
+    def is_users(self, module: str) -> bool:
+        package = module.partition(".")[0]
+        if package == "mesa_models" or package in sys.stdlib_module_names - {"__main__"}:
+            return False
+        path = getattr(sys.modules.get(module), "__file__", None) or ""
+        return package in self.own_packages or not path.startswith(_INSTALLED)
 
 
-def _parts(thing: Any) -> list[Any]:
-    """What this is made of."""
-    if isinstance(thing, tuple | list):
-        return list(thing)
-    if isinstance(thing, dict):
-        return list(thing.items())
-    if isinstance(thing, CodeType):
-        return [thing.co_code, thing.co_names, thing.co_consts]
-    if isinstance(thing, property):
-        return [thing.fget, thing.fset]
-    if isinstance(thing, staticmethod | classmethod):
-        return [thing.__func__]
-    if not isinstance(thing, type | FunctionType | ModuleType):
-        own = vars(thing) if hasattr(thing, "__dict__") and _is_users(type(thing).__module__) else None
-        return [type(thing), own, getattr(thing, "func", None)]
-    module = thing.__name__ if isinstance(thing, ModuleType) else thing.__module__ or ""
-    if module.startswith("mesa_models."):
-        bases = getattr(thing, "__bases__", ())
-        return [thing.__name__, _package_digest(module.split(".")[1]), bases, *_reassigned(thing)]
-    if not _is_users(module) or isinstance(thing, ModuleType):
-        return [thing.__name__]
-    if isinstance(thing, type):
-        members = {n: v for n, v in vars(thing).items() if n == "__init__" or not n.startswith(_BOOKKEEPING)}
-        defaults = [(n, f.default) for n, f in thing.model_fields.items()] if issubclass(thing, BaseModel) else []
-        return [thing.__name__, thing.__bases__, sorted(members.items()), defaults]
-    function = inspect.unwrap(thing)
-    names = sorted(_names_in(function.__code__))
-    used = [function.__globals__[name] for name in names if name in function.__globals__]
-    modules = [value for value in used if isinstance(value, ModuleType) and _is_users(value.__name__)]
-    used += [vars(value)[name] for value in modules for name in names if name in vars(value)]
-    cells = [cell.cell_contents for cell in function.__closure__ or ()]
-    return [function.__code__, function.__defaults__, function.__kwdefaults__, used, cells]
-
-
-def _reassigned(ours: Any) -> list[Any]:
-    """A user's functions that have been put on one of our classes."""
-    if not isinstance(ours, type):
-        return []
-    members = [value.py_func if is_jitted(value) else value for value in vars(ours).values()]
-    return [member for member in members if isinstance(member, FunctionType) and _is_users(member.__module__)]
+def _uncompiled(thing: Any) -> Any:
+    return thing.py_func if is_jitted(thing) else thing
 
 
 def _names_in(code: CodeType) -> set[str]:
     return set(code.co_names).union(*(_names_in(const) for const in code.co_consts if isinstance(const, CodeType)))
-
-
-def _is_users(module: str) -> bool:
-    package = module.partition(".")[0]
-    if package == "mesa_models" or package in sys.stdlib_module_names:
-        return False
-    return module == "__main__" or not (getattr(sys.modules.get(module), "__file__", None) or "").startswith(_INSTALLED)
 
 
 @cache

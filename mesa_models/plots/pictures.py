@@ -83,4 +83,5 @@ def _frame(model: ForagingModel) -> Image.Image:
     for i, (name, colour) in enumerate(keys.items()):
         draw.circle((10 + 90 * i, size[1] + 32), 5, colour)
         draw.text((19 + 90 * i, size[1] + 24), words(name), BLACK, font)
-    return frame.quantize(64, dither=Image.Dither.NONE)
+    # The default method drops a colour that few pixels have, such as that of the first free-rider.
+    return frame.quantize(128, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)

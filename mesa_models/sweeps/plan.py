@@ -74,7 +74,7 @@ class Plan:
         return np.array([condition.repeats * self.replicates for condition in self.conditions])
 
     def table(self) -> pd.DataFrame:
-        """A row of labels for each condition. A column's type follows its parameter, never its values."""
+        """A row of labels for each condition. A declared parameter's column has that parameter's type."""
         columns = {}
         for name in self.names:
             labels = [label(condition.values.get(name)) for condition in self.conditions]
@@ -83,8 +83,7 @@ class Plan:
             if kind and field.annotation is not kind:  # it may be None
                 columns[name] = pd.Series(labels, dtype={bool: "boolean", int: "Int64", float: "float64"}[kind])
             elif kind or not any(isinstance(value, str) for value in labels):
-                whole = kind is None and all(type(value) is int for value in labels)
-                columns[name] = pd.Series(labels, dtype=float if whole else kind)
+                columns[name] = pd.Series(labels, dtype=kind)
             else:
                 columns[name] = pd.Series(map(str, labels))
         return pd.DataFrame(columns, index=range(len(self.conditions)))
@@ -93,7 +92,7 @@ class Plan:
         """A digest of the model's code, and of any class that the design names."""
         code = {label(v): v for condition in self.conditions for v in condition.values.values() if callable(v)}
         defaults = [field.default for field in self._fields.values() if callable(field.default)]
-        return fingerprint(self.model, defaults, [code[name] for name in sorted(code)])
+        return fingerprint(self.model, *defaults, *(code[name] for name in sorted(code)))
 
     def _check_names(self, rows: list[dict[str, Any]], fixed: Mapping[str, Any]) -> list[str]:
         varied = list(dict.fromkeys(name for row in rows for name in row))

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from mesa_models.core.intervals import Estimate
+from mesa_models.core.intervals import Estimate, estimate
 from mesa_models.plots import style
 from mesa_models.punishment import (
     PunishmentModel,
@@ -70,8 +70,11 @@ def run(lab: Lab) -> Findings:
         style.legend(ax, below=4)
 
     def lead(measure: str, rival: str, values: str) -> Estimate:
-        shares = table[table["limit"] == "rare mutation"].query(values).groupby("measure")["share"].mean()
-        return exactly(shares[measure] - shares[rival])
+        rare = table[(table["limit"] == "rare mutation") & table["measure"].isin([measure, rival])].query(values)
+        shares = rare.pivot(index="value", columns="measure", values="share")
+        leads = shares[measure] - shares[rival]
+        # Each cost has its own stored matches, so the learners' values do have a sampling error.
+        return exactly(leads.mean()) if measure == "familiar" else estimate(leads)
 
     # The ranges are those by which Figs. 3 and 4B are judged.
     tastes = "a taste for punishing", "a taste for stealing"
