@@ -1,3 +1,4 @@
+import re
 import shlex
 
 import pandas as pd
@@ -82,6 +83,19 @@ def test_a_failed_run_gives_a_failing_exit_status(command, tmp_path, monkeypatch
     (tmp_path / "fail").touch()
     assert "1 of 2 runs failed" in command("sweep strategy --set theta=0.1,0.5 --set notes=. --workers 1", status=1)
     assert len(load(tmp_path / "runs/strategy")) == 1
+
+
+def test_a_colony_that_died_out_is_not_summarised_as_if_alive(command):
+    assert "No agent lived" in command(
+        "sweep foraging --set max_ticks=3000 --set events=Death(at=1500,fraction=1) --record agents"
+    )
+
+
+def test_the_printed_seed_repeats_a_sampled_experiment(command, tmp_path):
+    (tmp_path / "s.toml").write_text('model = "strategy"\nsamples = 3\n[bounds]\ntheta = [0, 1]')
+    seed = re.search(r"from seed (\d+)", command("sweep --config s.toml --workers 1"))[1]
+    command(f"sweep --config s.toml --workers 1 --seed {seed} --out again")
+    assert load(tmp_path / "again").equals(load(tmp_path / "runs/s"))
 
 
 def test_gif(command, tmp_path):

@@ -13,6 +13,7 @@ from mesa_models.cli.experiments import MODELS, parse_settings, read_experiment
 from mesa_models.core.compiling import PACKAGE
 from mesa_models.core.files import atomic_write, write_csv
 from mesa_models.core.intervals import Estimate
+from mesa_models.core.model import Simulation
 from mesa_models.core.parameters import ParameterError
 from mesa_models.foraging import ForagingModel
 from mesa_models.sweeps import store, summarise, sweep
@@ -63,7 +64,10 @@ def run_sweep(
         model, experiment.rows(), replicates=experiment.replicates, seed=experiment.seed, record=experiment.record,
         workers=workers, cluster=cluster, out=out, load=False,
     ).attrs["seed"]  # fmt: skip
-    ends = store.in_order([_last_rows(batch, model.time_unit) for batch in store.batches(out)])
+    ends = store.in_order([_last_rows(batch, model) for batch in store.batches(out)])
+    if ends.empty:
+        print(f"No agent lived to the end, so there is nothing to summarise.\n\nRuns: {out}")
+        return
     measures = list(model.headline_columns)
     if experiment.record == "agents":
         measures = list(ends.columns[ends.columns.get_loc(model.time_unit) + 1 :])
@@ -78,12 +82,13 @@ def run_sweep(
     print(f"\nRuns: {out}\nSummary: {out / '_summary.csv'}\nPlot: {out / '_summary.png'}")
 
 
-def _last_rows(batch: pd.DataFrame, time: str) -> pd.DataFrame:
+def _last_rows(batch: pd.DataFrame, model: type[Simulation]) -> pd.DataFrame:
     """One row for each run. Agents' rows become their means, and text the share of each value."""
     run = ["condition", "replicate"]
-    last = batch[batch[time] == batch.groupby(run)[time].transform("max")]
-    if "agent_id" not in last:
-        return last.drop_duplicates(run, keep="last")
+    if "agent_id" not in batch:
+        return batch.drop_duplicates(run, keep="last")
+    length = f"max_{model.time_unit}s"
+    last = batch[batch[model.time_unit] == batch.get(length, model.Parameters.model_fields[length].default)]
     split = last.columns.get_loc("agent_id")
     measures = last.iloc[:, split + 1 :].drop(columns=["born", "parent_id", "kind"], errors="ignore")
     means = pd.get_dummies(measures, prefix_sep=" = ", dtype=float).groupby([last[name] for name in run]).mean()

@@ -41,8 +41,7 @@ class Experiment(Parameters):
             raise ParameterError("give a design or bounds, not both")
         rows = designs.design_rows(model, self.design) if self.design else [{}]
         if self.bounds:
-            # A sample must be the same each time, or its folder could not resume.
-            rows = SAMPLERS[self.sampler](model, self.bounds, self.samples, self.seed or 0).to_dict("records")
+            rows = SAMPLERS[self.sampler](model, self.bounds, self.samples, self.seed).to_dict("records")
         if twice := rows[0].keys() & self.set.keys():
             raise ParameterError(f"{min(twice)} is both set and in the design")
         combinations = designs.grid(self.set)
@@ -57,6 +56,8 @@ def read_experiment(config: Path | None, settings: list[str], options: dict[str,
         raise ParameterError(f"name a model ({', '.join(MODELS)}), or give --config with one in it")
     experiment = Experiment.check(values)
     return experiment.replace(
+        # A sample must be the same each time, or its folder could not resume.
+        seed=0 if experiment.bounds and experiment.seed is None else experiment.seed,
         set=experiment.set | parse_settings(MODELS[experiment.model], settings),
         out=experiment.out or Path("runs", config.stem if config else experiment.model),
     )

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from types import ModuleType
 from typing import Any, TypeVar
 
 from numba import njit
@@ -70,11 +71,28 @@ def explaining_rules() -> Iterator[None]:
         text = re.sub(r"\x1b\[\d+m", "", str(error))
         cause = re.split(r"Failed in nopython mode pipeline.*", text)[-1].strip().splitlines()[0]
         cause = re.sub(r"Record\(.*", "a record", cause)[:300]
+        if "pyobject" in cause:
+            raise RuleError(
+                "an @njit rule takes records: in place of super(), call Parent.sense(self.row, ...), with "
+                "parameters.as_record for parameters"
+            ) from None
         place = re.search(r'File ".*", line \d+', text)
         raise RuleError(
             f"Numba cannot compile a rule: {cause}"
             f"{f' ({place[0]})' if place else ''}. Without @njit it runs as plain Python"
         ) from None
+
+
+def seal(module: str) -> None:
+    """Refuse assignments to a module of rules. Compiled code would miss them, or keep them in its cache."""
+
+    class Sealed(ModuleType):
+        def __setattr__(self, name: str, value: Any) -> None:
+            if not name.startswith("__"):
+                raise RuleError(f"{name} cannot be assigned; override the rule in a subclass, or edit {self.__file__}")
+            super().__setattr__(name, value)
+
+    sys.modules[module].__class__ = Sealed
 
 
 def can_compile(rules: Iterable[Callable], built_in: Iterable[Callable]) -> bool:

@@ -34,6 +34,8 @@ class Simulation(mesa.Model):
         for name in cls.Parameters.model_fields:
             if not isinstance(getattr(cls, name, None), _ParameterAttribute | None):
                 raise TypeError(f"{cls.__name__}.{name} hides a parameter; set its default in Parameters")
+            if name in getattr(cls, "columns", ()):
+                raise TypeError(f"{cls.__name__}: a table cannot have both a parameter and a column named {name}")
             setattr(cls, name, _ParameterAttribute(name))
 
     def __init__(self, *, rng: Any = None, seed: Any = None, **values: Any) -> None:
@@ -42,7 +44,6 @@ class Simulation(mesa.Model):
         super().__init__(rng=self.seed)
         self._last_identity = 0
         self._pause_at: int | None = None
-        self._in_one_step = False
         self.setup()
         agent_columns = self.agent_columns if self.parameters.record_agents else ()
         # Unlike lambdas and Mesa's own wrappers, names and attrgetters can be pickled.
@@ -56,6 +57,11 @@ class Simulation(mesa.Model):
     def keywords(cls) -> list[str]:
         """The names that the constructor takes."""
         return list(inspect.signature(cls).parameters)
+
+    @classmethod
+    def seeded(cls, seed: int, values: dict[str, Any]) -> Self:
+        """A model with this seed, by whichever keyword a subclass's constructor takes it."""
+        return cls(**values, **{_seed_keyword(cls): seed})  # type: ignore[arg-type]
 
     def setup(self) -> None:
         """Build the first state. It is recorded when this returns."""
@@ -84,7 +90,7 @@ class Simulation(mesa.Model):
             # Mesa 3.3's batch_run reports the row before the last step, so the last step is idle.
             self.running = False
             return
-        size = self.duration if self._in_one_step else getattr(self.parameters, f"{self.time_unit}s_per_step")
+        size = getattr(self.parameters, f"{self.time_unit}s_per_step")
         self._advance(min((self.elapsed // size + 1) * size, self._pause_at or self.duration))
         self._record()
 
@@ -104,9 +110,7 @@ class Simulation(mesa.Model):
         return self
 
     def finish(self) -> dict[str, Any]:
-        """Run to the end, recording as little as possible on the way, and return the last row."""
-        # A subclass may do something at every step, so it keeps its steps.
-        self._in_one_step = type(self).step is Simulation.step
+        """Run to the end and return the last row. The rows on the way may be left out."""
         self.run_model()
         return {name: values[-1] for name, values in self.datacollector.model_vars.items()}
 
@@ -135,6 +139,11 @@ class Simulation(mesa.Model):
         keywords = ", ".join([*given, f"rng={self.seed}"])
         state = ", ".join(f"{name} {_brief(getattr(self, name))}" for name in self.headline_columns)
         return f"<{type(self).__name__}({keywords}) at {self.time_unit} {self.elapsed:,}: {state}>"
+
+
+@functools.lru_cache(maxsize=32)
+def _seed_keyword(model: type[Simulation]) -> str:
+    return "rng" if "rng" in model.keywords() else "seed"
 
 
 def _brief(value: Any) -> str:

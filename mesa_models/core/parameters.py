@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from copy import copy
 from functools import cache, cached_property
 from typing import Any, Literal, Self, get_args, get_origin
 
@@ -101,8 +102,25 @@ class Parameters(BaseModel):
     """A validated, unchangeable set of values. Subclasses declare theirs with `parameter`."""
 
     model_config = ConfigDict(
-        frozen=True, extra="forbid", allow_inf_nan=False, arbitrary_types_allowed=True, defer_build=True
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        arbitrary_types_allowed=True,
+        defer_build=True,
+        validate_default=True,
     )
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **options: Any) -> None:
+        """A parameter that a subclass declares again keeps its nature; with a bare default, its range too."""
+        inherited = {n: f for base in cls.__mro__[:0:-1] for n, f in getattr(base, "model_fields", {}).items()}
+        for name in inherited.keys() & cls.model_fields.keys():
+            new, old = cls.model_fields[name], inherited[name]
+            if new.json_schema_extra is None:
+                cls.model_fields[name] = copy(old)
+                cls.model_fields[name].default = new.default
+            elif isinstance(new.json_schema_extra, dict):
+                new.json_schema_extra.update(fixed=option(old, "fixed", False), seeding=option(old, "seeding", True))
 
     @classmethod
     def check(cls, values: Mapping[str, Any]) -> Self:
@@ -125,7 +143,7 @@ class Parameters(BaseModel):
         if fault["type"] == "value_error":
             raise (ParameterError if fault["loc"] else ConflictError)(str(fault["ctx"]["error"]))
         name = str(fault["loc"][0])
-        got = f"got {plain[name]!r}" if name in plain else "none was given"
+        got = f"got {plain[name]!r}" if name in plain else f"its default is {fields[name].default!r}"
         raise ParameterError(f"{name} must be {allowed(fields[name])}; {got}")
 
     @classmethod

@@ -75,6 +75,11 @@ class Forager(CellAgent):
     trips_before_window = _field("trips_before_window")
     trip_rate = _field("trip_rate")
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if cls.role is not Forager.role or cls.kind is not Forager.kind:
+            raise TypeError("the model counts roles in compiled code; give a measure of your own another name")
+
     def __init__(self, model: "ForagingModel") -> None:
         """Join the colony on a random home cell, last in the order, knowing nothing."""
         self._colony = model.colony

@@ -226,9 +226,12 @@ def _plain_number(value: Any) -> Any:
 
 def _behaviour(model_class: type["ForagingModel"], forager_class: type[Forager]) -> str:
     """A digest of what the rules do in a short trial. Unlike their source, it outlasts a rewording."""
+    if not {"rng", *model_class.Parameters.model_fields} <= set(model_class.keywords()):
+        raise CheckpointError(f"for checkpoints, {model_class.__name__}.__init__ must pass **values on to its parent")
     trial = model_class(
         n_foragers=6, width=9, height=8, target_dx=4, target_dy=3, initial_exploration_rate=0.5,
-        exploration_decay=0.5, max_ticks=900, ticks_per_step=300, forager_class=forager_class, rng=0,
+        exploration_decay=0.5, max_ticks=900, ticks_per_step=300, forager_class=forager_class,
+        events=None, rng=0,
     )  # fmt: skip
     for scheduler in ("random", "parallel", "sequential"):
         trial.scheduler = scheduler

@@ -48,8 +48,8 @@ def _check_indices(forager: Row, tables: np.ndarray, world: World) -> None:
 
 
 @lru_cache(maxsize=32)
-def tick_loop(forager_rules: tuple[Callable, ...], can_drop: bool) -> Callable[..., None]:
-    """A compiled function that runs a colony by these rules, in the order of `RULE_NAMES`."""
+def tick_loop(forager_rules: tuple[Callable, ...], can_drop: bool, digest: str) -> Callable[..., None]:
+    """A kernel that runs a colony by these rules, in the order of `RULE_NAMES`, as of this `rules_digest`."""
     arrive, sense, reward, learn, choose, act = (
         given if given is ours else _guarded(given, may_move=ours is rules.act)
         for given, ours in zip(forager_rules, BUILT_IN_RULES, strict=True)

@@ -12,6 +12,7 @@ from mesa.agent import AgentSet
 from mesa.discrete_space import OrthogonalMooreGrid
 
 from mesa_models.core.compiling import RuleError, explaining_rules
+from mesa_models.core.fingerprint import rules_digest
 from mesa_models.core.model import Simulation
 from mesa_models.core.parameters import ParameterError
 from mesa_models.foraging import checkpoint
@@ -19,7 +20,7 @@ from mesa_models.foraging.agents import Forager, compiled_rules, states_of
 from mesa_models.foraging.colony import Colony
 from mesa_models.foraging.events import Event, SetParameter, Timeline
 from mesa_models.foraging.grid import GridView
-from mesa_models.foraging.loop import begin_tick_alone, tick_loop
+from mesa_models.foraging.loop import RULE_NAMES, begin_tick_alone, tick_loop
 from mesa_models.foraging.measures import TRAIL_EFFICIENCY, Aftermath, Ledger
 from mesa_models.foraging.parameters import ForagingParameters
 from mesa_models.foraging.state import CLOCK, ROLE_NAMES, Role, Scheduler, Site
@@ -62,6 +63,7 @@ class ForagingModel(Simulation):
         self.pending_events: list[Event] = list(given.events.events)
         self.events_fired = str(Timeline())
         self._grid_view: GridView | None = None
+        self._rules_digest = rules_digest(*(getattr(given.forager_class, name) for name in RULE_NAMES))
         self.change()
         for _ in range(given.n_foragers):
             given.forager_class(self)
@@ -93,7 +95,7 @@ class ForagingModel(Simulation):
         colony, world, record = self.colony, self.world, self.parameters.as_record
         if compiled := compiled_rules(self):
             rules, n_states = compiled
-            run = tick_loop(rules, self.parameters.can_drop)
+            run = tick_loop(rules, self.parameters.can_drop, self._rules_digest)
             order, turns = colony.order, colony.order.copy()
             with explaining_rules():
                 run(
@@ -112,7 +114,8 @@ class ForagingModel(Simulation):
         turns = colony.order.copy()
         begin_tick_alone(world, record, self.clock, colony.order, turns, self.rng)
         foragers = AgentSet([colony.members[slot] for slot in turns.tolist()], random=self.random)
-        foragers.do(_if_alive, "step")
+        with explaining_rules():
+            foragers.do(_if_alive, "step")
         foragers.do(_if_alive, "advance")
         self.clock["tick"], self.clock["mid_tick"] = self.tick + 1, False
 

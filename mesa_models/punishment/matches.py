@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from mesa_models.core.compiling import can_compile, explaining_rules, inlined, kernel
+from mesa_models.core.fingerprint import rules_digest
 from mesa_models.core.parameters import ParameterError
 from mesa_models.core.seeds import resolve_seed
 from mesa_models.punishment import game
@@ -85,7 +86,7 @@ def play(matches: np.ndarray, learner_class: type[Learner], rng: np.random.Gener
                 thieves, victims = both = np.zeros((2, len(batch)), PLAYER)
                 both["inverse_temperature"], thieves["is_thief"] = batch["inverse_temperature"], True
                 with explaining_rules():
-                    _compiled_loop(learner_rules)(batch, thieves, victims, rounds, rng)
+                    _compiled_loop(learner_rules, rules_digest(*learner_rules))(batch, thieves, victims, rounds, rng)
             else:
                 _play_in_python(batch, learner_class, rounds, rng)
             matches[alike[start : start + BATCH]] = batch
@@ -118,5 +119,5 @@ def _loop(learn: Callable, choose: Callable) -> Callable[..., None]:
 
 
 @lru_cache(maxsize=32)
-def _compiled_loop(learner_rules: tuple[Callable, ...]) -> Callable[..., None]:
+def _compiled_loop(learner_rules: tuple[Callable, ...], digest: str) -> Callable[..., None]:
     return kernel(_loop(*map(inlined, learner_rules)), cached=learner_rules == BUILT_IN_RULES)

@@ -87,7 +87,7 @@ class PunishmentModel(MoranModel):
             given.varied_learning,
             match_seed,
             # A rule may read a global that has changed since its matches were stored.
-            None if given.learner_class is Learner else fingerprint(given.learner_class),
+            None if given.learner_class is Learner else fingerprint(given.learner_class).digest,
         )
         self.moves = moves.copy()
         self.populate_at_random(payoffs)

@@ -238,5 +238,5 @@ def moran_loop(weigh: Callable[..., None]) -> Callable[..., None]:
 
 
 @lru_cache(maxsize=32)
-def compiled_moran_loop(weigh: Callable[..., None]) -> Callable[..., None]:
+def compiled_moran_loop(weigh: Callable[..., None], digest: str) -> Callable[..., None]:
     return kernel(moran_loop(inlined(weigh)), cached=weigh is parent_weights)

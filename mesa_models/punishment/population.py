@@ -1,11 +1,14 @@
 """What every Moran model does: keep the seats, run the process, and measure shares."""
 
+from functools import lru_cache
+from types import FunctionType
 from typing import Any, ClassVar
 
 import mesa
 import numpy as np
 
 from mesa_models.core.compiling import can_compile, explaining_rules
+from mesa_models.core.fingerprint import rules_digest
 from mesa_models.core.model import Simulation
 from mesa_models.core.parameters import ParameterError
 from mesa_models.punishment import moran
@@ -42,6 +45,7 @@ class MoranModel(Simulation):
         self.population = population._replace(seats=seats.astype(np.uint16))
         self.progress = np.zeros(1, moran.PROGRESS)[0]
         self.progress["mutant"] = moran.NOBODY
+        self._rules_digest = rules_digest(type(self).parent_weights)
         self._players: list[Player] = []
         self._making_players = self._has_players = False
         counts = population.counts
@@ -58,10 +62,20 @@ class MoranModel(Simulation):
         genes = np.indices((n_genes, n_genes)).reshape(2, -1).T
         self.populate(genes, payoffs, (self.rng.random(self.parameters.population_size) * len(genes)).astype(int))
 
+    def finish(self) -> dict[str, Any]:
+        # Recording takes ten times as long as the process, so leave it out unless a user's code could tell.
+        if not _has_users_methods(type(self)):  # type: ignore[arg-type]
+            self.set_parameter("generations_per_step", self.duration)
+        return super().finish()
+
     def _advance(self, until: int) -> None:
         weigh = getattr(self.parent_weights, "__func__", None)
         if weigh and can_compile([weigh], [moran.parent_weights]):
-            evolve, model, progress = moran.compiled_moran_loop(weigh), self.parameters.as_record, self.progress
+            evolve, model, progress = (
+                moran.compiled_moran_loop(weigh, self._rules_digest),
+                self.parameters.as_record,
+                self.progress,
+            )
         else:
             evolve = moran.moran_loop(lambda _, *arrays: self.parent_weights(*arrays))
             model, progress = self, self._progress_for_rules()
@@ -195,6 +209,16 @@ class MoranModel(Simulation):
     def __setstate__(self, state: dict[str, Any]) -> None:
         # A record that stands alone is read-only.
         self.__dict__.update(state, progress=np.array([state["progress"].item()], moran.PROGRESS)[0])
+
+
+@lru_cache(maxsize=32)
+def _has_users_methods(model_class: type) -> bool:
+    members = (
+        member for base in model_class.__mro__ for name, member in vars(base).items() if name != "parent_weights"
+    )
+    functions = (member.fget if isinstance(member, property) else member for member in members)
+    packages = {(f.__module__ or "").partition(".")[0] for f in functions if isinstance(f, FunctionType)}
+    return not packages <= {"mesa", "mesa_models", "typing"}
 
 
 def share_of(role: int, gene: int) -> property:

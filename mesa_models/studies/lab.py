@@ -53,7 +53,7 @@ class Lab:
     ) -> pd.DataFrame:
         """A sweep in a folder named for what it runs: studies share it, and edited rules get a new one."""
         plan = Plan(model, design, fixed, replicates, record)
-        identity = repr([plan.rules(), self.seed, record, plan.names, [c.key for c in plan.conditions]])
+        identity = repr([plan.rules.digest, self.seed, record, plan.names, [c.key for c in plan.conditions]])
         folder = self.out / "runs" / f"{model.__name__}-{hashlib.sha256(identity.encode()).hexdigest()[:16]}"
         return sweep(
             model, design, fixed=fixed, replicates=replicates, seed=self.seed, record=record,

@@ -3,13 +3,15 @@
 import hashlib
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass
+from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mesa_models.core.fingerprint import fingerprint
+from mesa_models.core.fingerprint import Fingerprint, fingerprint
 from mesa_models.core.model import Simulation
 from mesa_models.core.parameters import ParameterError, label, option, unknown, value_type
 from mesa_models.core.seeds import SEED_LIMIT, resolve_seed
@@ -88,11 +90,12 @@ class Plan:
                 columns[name] = pd.Series(map(str, labels))
         return pd.DataFrame(columns, index=range(len(self.conditions)))
 
-    def rules(self) -> str:
-        """A digest of the model's code, and of any class that the design names."""
-        code = {label(v): v for condition in self.conditions for v in condition.values.values() if callable(v)}
-        defaults = [field.default for field in self._fields.values() if callable(field.default)]
-        return fingerprint(self.model, *defaults, *(code[name] for name in sorted(code)))
+    @cached_property
+    def rules(self) -> Fingerprint:
+        """That of the model's code, and of any class or function among its values, events included."""
+        values = chain((f.default for f in self._fields.values()), *(c.values.values() for c in self.conditions))
+        code = {label(found): found for value in values for found in _code_in(value)}
+        return fingerprint(self.model, *(code[name] for name in sorted(code)))
 
     def _check_names(self, rows: list[dict[str, Any]], fixed: Mapping[str, Any]) -> list[str]:
         varied = list(dict.fromkeys(name for row in rows for name in row))
@@ -130,3 +133,13 @@ class Plan:
 def _canonical(value: Any) -> Any:
     value = label(value)
     return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _code_in(value: Any) -> Iterator[Any]:
+    if callable(value):
+        yield value
+    elif isinstance(value, tuple) or is_dataclass(value):
+        if not type(value).__module__.startswith(("mesa_models.", "builtins")):
+            yield type(value)
+        for part in value if isinstance(value, tuple) else vars(value).values():
+            yield from _code_in(part)

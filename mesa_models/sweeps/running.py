@@ -1,6 +1,7 @@
 """Running a sweep, and any one of its runs again."""
 
 import os
+import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import BrokenExecutor
@@ -8,13 +9,14 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any, TypeVar
 
+import cloudpickle
 import joblib
 import numpy as np
 import pandas as pd
 from tqdm.auto import tqdm
 
 from mesa_models.core.model import Simulation
-from mesa_models.core.parameters import ParameterError, label
+from mesa_models.core.parameters import ParameterError
 from mesa_models.core.seeds import resolve_seed
 from mesa_models.sweeps.designs import Design
 from mesa_models.sweeps.plan import Plan
@@ -68,6 +70,10 @@ def sweep(
     plan = Plan(model, {} if design is None else design, fixed or {}, replicates, record)
     if workers is not None and not (isinstance(workers, int | np.integer) and 1 <= workers <= MAX_WORKERS):
         raise ParameterError(f"workers must be a whole number from 1 to {MAX_WORKERS}, or None; got {workers!r}")
+    if plan.rules.patched and (workers != 1 or cluster is not None):
+        raise ParameterError(
+            f"workers cannot see what was assigned on {min(plan.rules.patched)}; subclass it, or use workers=1"
+        )
     if not load and out is None:
         raise ParameterError("load=False needs a folder in out, or the results would be lost")
     with ExitStack() as stack:
@@ -114,6 +120,10 @@ def _outcomes(plan: Plan, runs: Iterator[Run], n_jobs: int, cluster: Any) -> Any
     task = joblib.delayed(run_one)
     tasks = (task(plan.model, plan.conditions[run[0]].values, plan.record, run) for run in runs)
     with ExitStack() as stack:
+        # A worker that imported the user's module itself might have an older or a newer version of it.
+        for name in plan.rules.modules & sys.modules.keys() - cloudpickle.list_registry_pickle_by_value():
+            cloudpickle.register_pickle_by_value(sys.modules[name])
+            stack.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
         if cluster is not None:
             stack.enter_context(joblib.parallel_config("dask", client=_client(cluster, stack)))
             n_jobs = -1
@@ -202,14 +212,18 @@ def _unfinished(
     return error
 
 
-def rerun(model: type[Model], row: Mapping[str, Any], **overrides: Any) -> Model:
+def rerun(model: type[Model], row: Any, **overrides: Any) -> Model:
     """Run one row of a sweep's table again, and return the model.
 
     A table holds only the name of a class, so pass any that the design had, as in `forager_class=Mine`.
     """
-    fields = model.Parameters.model_fields
+    row = row._asdict() if hasattr(row, "_asdict") else dict(row)
+    if "seed" not in row:
+        raise ParameterError("row must be a whole row of a sweep's table, with its parameters and its seed")
+    classes = {name: f.default for name, f in model.Parameters.model_fields.items() if isinstance(f.default, type)}
     values = {name: None if pd.isna(row[name]) else row[name] for name in model.keywords() if name in row}
-    values = {n: v for n, v in values.items() if n not in fields or v != label(fields[n].default)}
-    run = model(**values | overrides)
+    values |= {name: kind for name, kind in classes.items() if values.get(name) == kind.__name__}
+    values.pop("seed", None)
+    run = model.seeded(row["seed"], values | overrides)
     run.run_model()
     return run

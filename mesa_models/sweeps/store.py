@@ -12,6 +12,7 @@ import pandas as pd
 from filelock import FileLock, Timeout
 
 from mesa_models.core.files import UNFINISHED, atomic_write, write_csv
+from mesa_models.core.parameters import unknown
 from mesa_models.core.seeds import resolve_seed
 from mesa_models.sweeps.plan import Plan
 
@@ -26,10 +27,13 @@ class FolderError(ValueError):
 
 
 def load(folder: str | Path, columns: list[str] | None = None) -> pd.DataFrame:
-    """All the results in a sweep's folder, or some of their columns, in the order of the design."""
+    """All the results in a sweep's folder, or some of their measures, in the order of the design."""
     folder = Path(folder)
     manifest = read_manifest(folder)
-    wanted = columns and list(dict.fromkeys(["condition", "replicate", *columns]))
+    wanted = columns and list(dict.fromkeys([*manifest["parameters"], "condition", "replicate", "seed", *columns]))
+    if wanted and (first := next(batches(folder), None)) is not None:
+        for name in sorted(set(wanted) - set(first)):
+            raise unknown("column", name, first.columns)
     table = in_order(list(batches(folder, wanted)))
     table.attrs["seed"] = manifest["seed"]
     return table
@@ -142,7 +146,7 @@ def _manifest_for(folder: Path, plan: Plan, seed: int | None) -> dict[str, Any]:
         "record": plan.record,
         "parameters": plan.names,
         "seed": resolve_seed(seed=seed),
-        "rules": plan.rules(),
+        "rules": plan.rules.digest,
         "replicates": plan.replicates,
         "packages": _versions(),
         "conditions": [json.loads(condition.key) for condition in plan.conditions],

@@ -17,7 +17,7 @@ def run_one(model_class: type[Simulation], values: dict[str, Any], record: str, 
     """The run's columns, or the traceback of its error."""
     try:
         recording = {"record_agents": True} if record == "agents" else {}
-        model = model_class(**values | recording, rng=run[2])
+        model = model_class.seeded(run[2], values | recording)
         if record == "final":
             columns = {name: [value] for name, value in model.finish().items()}
         else:

@@ -103,7 +103,7 @@ def punishment(folder):
     def kernel(repeat):
         models = [StrategyModel(**row, rng=10_000 * repeat + i) for i, row in enumerate(design)]
         calls = [(10_000, m.population, m.progress, m.parameters.as_record, False, m.rng) for m in models]
-        evolve = moran.compiled_moran_loop(moran.parent_weights)
+        evolve = moran.compiled_moran_loop(moran.parent_weights, "")
         return timed(lambda _: [evolve(*call) for call in calls], len(calls))(repeat)
 
     c_run = in_c(folder, "punishment", 2020, "seconds_per_moran_run")

@@ -174,6 +174,15 @@ def test_a_row_written_by_hand_is_checked_before_it_is_used(field):
         model.step()
 
 
+def test_calling_a_compiled_rule_through_super_says_what_to_do():
+    class Heir(Compiled):
+        def sense(self, home, target):
+            return super().sense(home, target)
+
+    with pytest.raises(RuleError, match=r"self\.row"):
+        ForagingModel(forager_class=Heir).step()
+
+
 def test_too_many_states_are_refused_before_they_are_allocated():
     with pytest.raises(ParameterError, match="n_states"):
         ForagingModel(forager_class=type("Vast", (Forager,), {"n_states": 10**10}))
