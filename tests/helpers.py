@@ -37,12 +37,7 @@ def z_score(a, b):
 
 def python(*arguments, cwd=ROOT, check=True, **options):
     done = subprocess.run(
-        [sys.executable, *map(str, arguments)],
-        cwd=cwd,
-        capture_output=True,
-        text=True,
-        timeout=900,
-        **options,
+        [sys.executable, *map(str, arguments)], cwd=cwd, capture_output=True, text=True, timeout=900, **options
     )
     assert not check or done.returncode == 0, done.stderr
     return done

@@ -42,10 +42,7 @@ def difference(first: ArrayLike, second: ArrayLike) -> Estimate:
     """The first mean less the second, for independent samples, with Newcombe's combined interval."""
     a, b = estimate(first), estimate(second)
     gap = a.mean - b.mean
-    low, high = (
-        gap - np.hypot(a.mean - a.low, b.high - b.mean),
-        gap + np.hypot(a.high - a.mean, b.mean - b.low),
-    )
+    low, high = (gap - np.hypot(a.mean - a.low, b.high - b.mean), gap + np.hypot(a.high - a.mean, b.mean - b.low))
     return Estimate(gap, float(low), float(high), a.n + b.n if a.n and b.n else 0)
 
 

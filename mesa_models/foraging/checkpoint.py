@@ -2,8 +2,6 @@
 
 import hashlib
 import json
-import zipfile
-import zlib
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -85,7 +83,7 @@ def load(model_class: type[Model], path: Path, forager_class: type[Forager] | No
             header = json.loads(arrays["header"].tobytes())
             if header["format"] != FORMAT:
                 raise KeyError("format")
-        except (zipfile.BadZipFile, zlib.error, *_FAULTS) as error:
+        except Exception as error:  # Zip, NumPy and JSON each have many ways to refuse bytes.
             raise CheckpointError(f"{path} is not a foraging checkpoint, or is cut short or damaged") from error
     if header.get("version") != VERSION:
         raise CheckpointError(f"{path} has format version {header.get('version')}; this release reads {VERSION}")
@@ -100,28 +98,12 @@ def load(model_class: type[Model], path: Path, forager_class: type[Forager] | No
         return _restore(model_class, forager_class, header, arrays)
     except CheckpointError:
         raise
-    except _FAULTS as error:
+    except Exception as error:
         raise CheckpointError(f"{path} is damaged: {error!r}") from error
 
 
-_FAULTS = (
-    ValueError,
-    LookupError,
-    TypeError,
-    AttributeError,
-    OverflowError,
-    EOFError,
-    OSError,
-    MemoryError,
-    RuntimeError,
-)
-
-
 def _restore(
-    model_class: type[Model],
-    forager_class: type[Forager],
-    header: dict[str, Any],
-    arrays: dict[str, np.ndarray],
+    model_class: type[Model], forager_class: type[Forager], header: dict[str, Any], arrays: dict[str, np.ndarray]
 ) -> Model:
     given = header["initial_parameters"] | {"forager_class": forager_class}
     model = model_class(**given | {"events": None}, rng=header["seed"])

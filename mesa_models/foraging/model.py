@@ -98,18 +98,7 @@ class ForagingModel(Simulation):
             run = tick_loop(rules, self.parameters.can_drop, self._rules_digest)
             order, turns = colony.order, colony.order.copy()
             with explaining_rules():
-                run(
-                    until,
-                    colony.foragers,
-                    order,
-                    turns,
-                    colony.tables,
-                    n_states,
-                    world,
-                    record,
-                    self.clock,
-                    self.rng,
-                )
+                run(until, colony.foragers, order, turns, colony.tables, n_states, world, record, self.clock, self.rng)
             return
         turns = colony.order.copy()
         begin_tick_alone(world, record, self.clock, colony.order, turns, self.rng)

@@ -21,10 +21,7 @@ def plot_world(model: ForagingModel, ax: Axes | None = None, *, legend: bool = T
     """The pheromones, the two sites, and the foragers by role."""
     ax = style.axes_for(ax, (5, 6.1))
     ax.imshow(pictures.world_pixels(model), extent=(-0.5, model.width - 0.5, -0.5, model.height - 0.5))
-    points, roles = (
-        pictures.forager_points(model),
-        np.array([forager.role for forager in model.foragers], str),
-    )
+    points, roles = (pictures.forager_points(model), np.array([forager.role for forager in model.foragers], str))
     size = max(24 * (30 / max(model.width, model.height)) ** 2, 2)
     for role, colour in style.ROLE_COLOURS.items():
         x, y = points[roles == role].T
@@ -106,10 +103,7 @@ def plot_policy(forager: Forager, ax: Axes | None = None) -> Figure:
     if built_in:
         ax.set_xticks(range(16), [f"{home}\n{target}" for home, target in np.ndindex(4, 4)])
         ax.set_yticks(range(5), ["1", "2", "3", "4", "5+"])
-        ax.set(
-            xlabel="level of home pheromone (above) and of target pheromone (below)",
-            ylabel="ticks since a drop",
-        )
+        ax.set(xlabel="level of home pheromone (above) and of target pheromone (below)", ylabel="ticks since a drop")
         ax.vlines([3.5, 7.5, 11.5], -0.5, 4.5, color="white", linewidth=3)
     else:
         ax.set(xlabel="state % 16", ylabel="state // 16")

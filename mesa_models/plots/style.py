@@ -87,12 +87,7 @@ def legend(ax: Axes, colours: Mapping[str, str] | None = None, *, below: float |
     if colours:
         options["handles"] = patches(colours)
     if below is not None:
-        options = {
-            "loc": "upper center",
-            "bbox_to_anchor": (0.5, 0),
-            "borderaxespad": below,
-            "ncols": 3,
-        } | options
+        options = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "borderaxespad": below, "ncols": 3} | options
     ax.legend(frameon=False, fontsize=9, **options)
 
 
@@ -100,15 +95,7 @@ def band(ax: Axes, summary: pd.DataFrame, x: str, label: str | None = None, look
     """Draw a summary's means against x, with their intervals. `look` picks a colour and a dash."""
     summary = summary.sort_values(x)
     colour, marker = PALETTE[look % len(PALETTE)], "o" if len(summary) <= 21 else None
-    ax.plot(
-        summary[x],
-        summary["mean"],
-        color=colour,
-        ls=LINES[look % len(LINES)],
-        marker=marker,
-        ms=3.5,
-        label=label,
-    )
+    ax.plot(summary[x], summary["mean"], color=colour, ls=LINES[look % len(LINES)], marker=marker, ms=3.5, label=label)
     ax.fill_between(summary[x], summary["low"], summary["high"], color=colour, alpha=0.2, linewidth=0)
 
 

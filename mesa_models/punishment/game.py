@@ -5,13 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-THIEF_STRATEGIES = (
-    "always_steal",
-    "steal_after_punishment",
-    "steal_unless_punished",
-    "never_steal",
-    "flexible_steal",
-)
+THIEF_STRATEGIES = ("always_steal", "steal_after_punishment", "steal_unless_punished", "never_steal", "flexible_steal")
 VICTIM_STRATEGIES = ("punish_anything", "punish_theft", "punish_non_theft", "never_punish", "flexible_punish")
 FAMILIAR = ("flexible_steal", "punish_theft")
 INVERTED = ("always_steal", "flexible_punish")
@@ -36,10 +30,7 @@ _PUNISHMENTS = np.array([[1, 1, 0, 0, 0], [1, 0.5, 0.5, 0, 0], [1, 0.5, 0.5, 0, 
 
 def payoffs(thefts: Any, punishments: Any, steal_value: Any, punish_cost: Any, punish_damage: Any) -> tuple[Any, Any]:
     """The thief's and the victim's objective payoffs."""
-    return (
-        thefts * steal_value - punishments * punish_damage,
-        0.0 - thefts * steal_value - punishments * punish_cost,
-    )
+    return (thefts * steal_value - punishments * punish_damage, 0.0 - thefts * steal_value - punishments * punish_cost)
 
 
 def strategy_moves(steal_value: ArrayLike, punish_cost: ArrayLike, theta: ArrayLike) -> tuple[np.ndarray, np.ndarray]:

@@ -20,10 +20,7 @@ ROUNDS = 20
 PAYOFFS = {"steal_value": 2.0, "punish_cost": 1.0, "punish_damage": 3.0}
 NEVER_ACTS, FLEXIBLE, RIGID = range(3)  # the values of oppType
 # For a participant in each role, the strategy of each oppType.
-OPPONENTS = {
-    THIEF: ("never_punish", LEARNER, "punish_theft"),
-    VICTIM: ("never_steal", LEARNER, "always_steal"),
-}
+OPPONENTS = {THIEF: ("never_punish", LEARNER, "punish_theft"), VICTIM: ("never_steal", LEARNER, "always_steal")}
 NO_CHOICE = -1
 CODES = {"role": (0, 1), "orderCond": (0, 1), "oppType": (0, 1, 2), "choice": (0, 1, NO_CHOICE)}
 NEEDED = ("subject", *CODES, "matchRound")
@@ -87,10 +84,7 @@ def _likelihood_ratio(
 ) -> dict[str, Any]:
     null, full = (
         statistics.fit_mixed_logistic(
-            np.column_stack(fixed),
-            np.column_stack(random),
-            rows["subject"].to_numpy(),
-            rows["choice"].to_numpy(),
+            np.column_stack(fixed), np.column_stack(random), rows["subject"].to_numpy(), rows["choice"].to_numpy()
         )
         for fixed in (kept, [*kept, tested])
     )
@@ -120,13 +114,7 @@ def as_experiment(match: Match, role: int, opponent: int, subject: int = 1, orde
     return pd.DataFrame(
         {"subject": subject, "role": role, "orderCond": order}
         | {"s": given.steal_value, "c": given.punish_cost, "p": given.punish_damage}
-        | {
-            "oppType": opponent,
-            "choice": moves[role],
-            "globalRound": rounds,
-            "matchNum": 0,
-            "matchRound": rounds,
-        }
+        | {"oppType": opponent, "choice": moves[role], "globalRound": rounds, "matchNum": 0, "matchRound": rounds}
         | {
             "score": scores[role],
             "rt": np.nan,

@@ -41,11 +41,7 @@ def play_matches(n: int | None = None, *, rng: Any = None, seed: Any = None, **p
     table = pd.DataFrame(
         {name: matches[name] for name in (*MATCH_SETTINGS, "rounds")}
         | {"thief_payoff": thief_payoff, "victim_payoff": victim_payoff}
-        | {
-            "theft_rate": theft_rate,
-            "punishment_rate": punishment_rate,
-            "outcome": np.array(OUTCOMES)[outcome],
-        }
+        | {"theft_rate": theft_rate, "punishment_rate": punishment_rate, "outcome": np.array(OUTCOMES)[outcome]}
     )
     table.attrs["seed"] = seed
     return table

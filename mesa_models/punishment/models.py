@@ -14,9 +14,9 @@ from mesa_models.punishment.parameters import LearningParameters, PunishmentPara
 from mesa_models.punishment.population import MoranModel, share_of
 from mesa_models.punishment.rules import MATCH
 
-FLEXIBLE, ALWAYS, NEVER = range(3)
 STEAL_GENES = ("flexible_steal", "always_steal", "never_steal")
 PUNISH_GENES = ("flexible_punish", "always_punish", "never_punish")
+ALWAYS = STEAL_GENES.index("always_steal")
 
 
 class StrategyModel(MoranModel):

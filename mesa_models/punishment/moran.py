@@ -111,12 +111,7 @@ def draw_matches(population: Population, n_living: int, rng: np.random.Generator
 
     Where there is only one match to pick, this lasts, so it covers genotypes that have yet to appear.
     """
-    payoffs, drawn, genes, against = (
-        population.payoffs,
-        population.drawn,
-        population.genes,
-        population.against,
-    )
+    payoffs, drawn, genes, against = (population.payoffs, population.drawn, population.genes, population.against)
     n_genes, _, n_stored, _ = payoffs.shape
     lasting, per_unit, living = n_stored == 1, 1 / population.unit, population.living[:n_living]
     count_genes(population, n_living)
@@ -186,12 +181,7 @@ def moran_loop(weigh: Callable[..., None]) -> Callable[..., None]:
     """
 
     def evolve(
-        until: int,
-        population: Population,
-        progress: Row,
-        model: Row,
-        open_ended: bool,
-        rng: np.random.Generator,
+        until: int, population: Population, progress: Row, model: Row, open_ended: bool, rng: np.random.Generator
     ) -> None:
         seats, living, weights = population.seats, population.living, population.weights
         n_genotypes, redrawn = len(population.counts), population.payoffs.shape[2] > 1

@@ -40,8 +40,7 @@ class OpenEndedModel(MoranModel):
         if self.progress["mutant"] != NOBODY:
             steps = self.rng.normal(0, self.parameters.mutation_step, 2)
             self._define(
-                int(self.progress["mutant"]),
-                *(self.genes_of(self.progress["mutant_parent"]) + steps).tolist(),
+                int(self.progress["mutant"]), *(self.genes_of(self.progress["mutant_parent"]) + steps).tolist()
             )
             self.progress["mutant"] = NOBODY
 

@@ -84,11 +84,7 @@ class PunishmentParameters(MoranParameters, LearningParameters):
     def steal_biases(self) -> tuple[float, ...]:
         """Flexible, always, never: the least whole numbers that make the last two rigid, unless given."""
         always = floor(max(self.punish_damage - self.steal_value, 0)) + 1
-        return (
-            0.0,
-            _or(self.always_steal_bias, always),
-            _or(self.never_steal_bias, -floor(self.steal_value) - 1),
-        )
+        return (0.0, _or(self.always_steal_bias, always), _or(self.never_steal_bias, -floor(self.steal_value) - 1))
 
     @property
     def punish_biases(self) -> tuple[float, ...]:

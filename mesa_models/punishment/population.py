@@ -71,11 +71,8 @@ class MoranModel(Simulation):
     def _advance(self, until: int) -> None:
         weigh = getattr(self.parent_weights, "__func__", None)
         if weigh and can_compile([weigh], [moran.parent_weights]):
-            evolve, model, progress = (
-                moran.compiled_moran_loop(weigh, self._rules_digest),
-                self.parameters.as_record,
-                self.progress,
-            )
+            evolve = moran.compiled_moran_loop(weigh, self._rules_digest)
+            model, progress = self.parameters.as_record, self.progress
         else:
             evolve = moran.moran_loop(lambda _, *arrays: self.parent_weights(*arrays))
             model, progress = self, self._progress_for_rules()

@@ -20,13 +20,7 @@ class Match:
     """A match in progress. Each player is "learner" or the name of a rigid strategy."""
 
     def __init__(
-        self,
-        thief: str = LEARNER,
-        victim: str = LEARNER,
-        *,
-        rng: Any = None,
-        seed: Any = None,
-        **parameters: Any,
+        self, thief: str = LEARNER, victim: str = LEARNER, *, rng: Any = None, seed: Any = None, **parameters: Any
     ) -> None:
         for role, name, strategies in (
             ("thief", thief, game.THIEF_STRATEGIES),

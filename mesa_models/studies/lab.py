@@ -44,12 +44,7 @@ class Lab:
         return np.random.default_rng([self.seed, *purpose.encode()])
 
     def sweep(
-        self,
-        model: type[Simulation],
-        design: Design,
-        replicates: int = 1,
-        record: str = "final",
-        **fixed: Any,
+        self, model: type[Simulation], design: Design, replicates: int = 1, record: str = "final", **fixed: Any
     ) -> pd.DataFrame:
         """A sweep in a folder named for what it runs: studies share it, and edited rules get a new one."""
         plan = Plan(model, design, fixed, replicates, record)

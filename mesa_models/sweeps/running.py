@@ -83,14 +83,7 @@ def sweep(
         collector = _Collector(plan, store.append if store else kept.append)
         n_runs, n_done = int(plan.sizes.sum()), sum(int(marks.sum()) for marks in done.values())
         bar = stack.enter_context(
-            tqdm(
-                desc=model.__name__,
-                total=n_runs,
-                initial=n_done,
-                unit="run",
-                leave=False,
-                disable=not progress,
-            )
+            tqdm(desc=model.__name__, total=n_runs, initial=n_done, unit="run", leave=False, disable=not progress)
         )
         stopped: BaseException | None = None
         try:

@@ -39,13 +39,7 @@ def sobol_indices(
         raise ParameterError(f"{measure} is the same in every run, so there is no variance to explain")
     found = analysis.analyze(problem, outputs, calc_second_order=False, seed=seed + 1)
     rows = [
-        (
-            name,
-            order,
-            found[key][i],
-            found[key][i] - found[f"{key}_conf"][i],
-            found[key][i] + found[f"{key}_conf"][i],
-        )
+        (name, order, found[key][i], found[key][i] - found[f"{key}_conf"][i], found[key][i] + found[f"{key}_conf"][i])
         for i, name in enumerate(names)
         for order, key in (("first order", "S1"), ("total", "ST"))
     ]

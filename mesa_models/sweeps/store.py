@@ -165,10 +165,7 @@ def _manifest_for(folder: Path, plan: Plan, seed: int | None) -> dict[str, Any]:
         raise FolderError(f"{folder} {reason}. {afresh}")
     known = set(map(_key, old["conditions"]))
     added = [row for row in manifest["conditions"] if _key(row) not in known]
-    return old | {
-        "conditions": old["conditions"] + added,
-        "replicates": max(old["replicates"], plan.replicates),
-    }
+    return old | {"conditions": old["conditions"] + added, "replicates": max(old["replicates"], plan.replicates)}
 
 
 def _conflict(old: dict[str, Any], new: dict[str, Any]) -> str | None:

@@ -11,15 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mesa_models import (
-    ForagingModel,
-    OpenEndedModel,
-    ParameterError,
-    PunishmentModel,
-    StrategyModel,
-    parameter,
-    sweep,
-)
+from mesa_models import ForagingModel, OpenEndedModel, ParameterError, PunishmentModel, StrategyModel, parameter, sweep
 from mesa_models.foraging import Birth, Death, Timeline
 from tests.helpers import python, rows, run
 
@@ -125,11 +117,7 @@ def test_a_seed_may_be_typed_or_come_from_a_table(seed):
         (ForagingModel, {"evaporation_rate": 1.5}, "evaporation_rate must be a number from 0 to 1"),
         (ForagingModel, {"discount": float("nan")}, "discount must be a number from 0 to 1"),
         (ForagingModel, {"scheduler": "fast"}, "scheduler must be one of sequential, random, parallel"),
-        (
-            ForagingModel,
-            {"target_dx": 2, "target_dy": -28},
-            "target_dx and target_dy make the target overlap",
-        ),
+        (ForagingModel, {"target_dx": 2, "target_dy": -28}, "target_dx and target_dy make the target overlap"),
         (ForagingModel, {"target_dx": 30}, "target_dx must be from -29 to 29"),
         (ForagingModel, {"events": Death(100_001, count=1)}, "at must be from 0 to max_ticks"),
         (ForagingModel, {"events": [3]}, "events must be events"),

@@ -158,8 +158,7 @@ def test_a_rule_that_numba_cannot_compile_gets_a_short_error(sense, cause):
 
 
 @pytest.mark.parametrize(
-    ("name", "value"),
-    [("heading", 8), ("state", -1), ("action", 5), ("location", 10**7), ("q_table", np.nan)],
+    ("name", "value"), [("heading", 8), ("state", -1), ("action", 5), ("location", 10**7), ("q_table", np.nan)]
 )
 def test_an_attribute_refuses_what_would_corrupt_the_run(name, value):
     with pytest.raises(ParameterError, match=name):
@@ -212,10 +211,7 @@ def test_the_grid_is_the_world():
 
 @pytest.mark.filterwarnings("ignore")
 def test_mesas_own_renderer_draws_the_foragers():
-    renderer, ax = (
-        SpaceRenderer(ForagingModel(**SMALL).run_to(200), backend="matplotlib"),
-        Figure().subplots(),
-    )
+    renderer, ax = (SpaceRenderer(ForagingModel(**SMALL).run_to(200), backend="matplotlib"), Figure().subplots())
     renderer.backend_renderer.initialize_canvas(ax)
     renderer.draw_agents(agent_portrayal=lambda agent: AgentPortrayalStyle(color="red"))
     assert sum(len(points.get_offsets()) for points in ax.collections) == 6

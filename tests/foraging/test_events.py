@@ -184,12 +184,7 @@ def test_roles_kinds_and_switches_follow_their_definitions():
 
 @pytest.mark.parametrize(
     ("rates", "dip", "recovery"),
-    [
-        ([90, 110], 0.1, 0),
-        ([90, 20, 70, 85, 99], 0.8, 4000),
-        ([50, 60], 0.5, np.nan),
-        ([100] * 10 + [0], 0, 0),
-    ],
+    [([90, 110], 0.1, 0), ([90, 20, 70, 85, 99], 0.8, 4000), ([50, 60], 0.5, np.nan), ([100] * 10 + [0], 0, 0)],
 )
 def test_the_dip_and_the_recovery(rates, dip, recovery):
     aftermath = Aftermath(0, "", 0, 0, True, 0, 0, trip_rate_before=100)

@@ -14,13 +14,7 @@ EAST = 2
 
 def still(**values):
     """A colony that neither explores nor loses pheromone."""
-    quiet = {
-        "initial_exploration_rate": 0,
-        "evaporation_rate": 1,
-        "dispersion_rate": 0,
-        "ticks_per_step": 1,
-        "rng": 0,
-    }
+    quiet = {"initial_exploration_rate": 0, "evaporation_rate": 1, "dispersion_rate": 0, "ticks_per_step": 1, "rng": 0}
     return ForagingModel(**quiet | {"n_foragers": 1} | values)
 
 
@@ -33,12 +27,7 @@ def put(forager, x, y, action, heading=EAST):
 @given(st.integers(6, 150), st.integers(3, 150), st.floats(0, 1), st.floats(0, 1), st.integers(0, 99))
 def test_the_field_matches_a_wrapped_convolution(width, height, evaporation, dispersion, seed):
     model = still(
-        width=width,
-        height=height,
-        target_dx=3,
-        target_dy=0,
-        evaporation_rate=evaporation,
-        dispersion_rate=dispersion,
+        width=width, height=height, target_dx=3, target_dy=0, evaporation_rate=evaporation, dispersion_rate=dispersion
     )
     model.remove_all_agents()
     model.pheromone[:] = 1.4 * np.random.default_rng(seed).random((2, width, height)) ** 6

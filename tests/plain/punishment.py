@@ -61,12 +61,7 @@ class PlainMoran(mesa.Model):
 
     def __init__(self, matches, size=100, intensity=0.001, mutation=0.05, generations=10_000, rng=None):
         super().__init__(rng=rng)
-        self.matches, self.intensity, self.mutation, self.generations = (
-            matches,
-            intensity,
-            mutation,
-            generations,
-        )
+        self.matches, self.intensity, self.mutation, self.generations = (matches, intensity, mutation, generations)
         Person.create_agents(self, size)
         self.datacollector = mesa.DataCollector({"counts": lambda m: Counter(m.agents.get("genotype"))})
 

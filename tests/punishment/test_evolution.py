@@ -136,11 +136,7 @@ def test_mean_shares_are_over_the_generations_after_the_first_tenth(size, mutati
 def test_it_agrees_with_plain_mesa(learners):
     source, common = random.Random(0), {"population_size": 12, "mutation_rate": 0.1, "max_generations": 200}
     if learners:
-        kind, values, intensity = (
-            PunishmentModel,
-            {"rounds": 40, "match_samples": 150, "punish_cost": 3},
-            0.01,
-        )
+        kind, values, intensity = (PunishmentModel, {"rounds": 40, "match_samples": 150, "punish_cost": 3}, 0.01)
         matches, genes = (
             plain.learner_matches(source, c=3, samples=150, rounds=40),
             {"always_steal": (0, 1), "always_punish": (1, 1)},

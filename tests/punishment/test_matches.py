@@ -48,10 +48,7 @@ def test_choice_is_a_softmax(lead):
 
 def test_a_trace_is_the_match_that_play_matches_plays():
     trace, (row,) = trace_match(punish_cost=3, rng=4), play_matches(punish_cost=3, rng=4).itertuples()
-    assert (trace["thief_payoff"].sum(), trace["victim_payoff"].sum()) == (
-        row.thief_payoff,
-        row.victim_payoff,
-    )
+    assert (trace["thief_payoff"].sum(), trace["victim_payoff"].sum()) == (row.thief_payoff, row.victim_payoff)
     assert trace["stole"][1000:].mean() == row.theft_rate
 
 
@@ -74,11 +71,7 @@ def test_any_parameter_may_be_an_array():
     assert matches["thief_payoff"][1] > 900 > 30 >= matches["thief_payoff"].drop(1).max()
     assert matches.equals(
         play_matches(
-            rounds=[10, 500, 10],
-            steal_bias=99,
-            punish_bias=-99,
-            steal_value=[1, 2, 3],
-            rng=matches.attrs["seed"],
+            rounds=[10, 500, 10], steal_bias=99, punish_bias=-99, steal_value=[1, 2, 3], rng=matches.attrs["seed"]
         )
     )
 

@@ -8,12 +8,7 @@ from mesa_models.studies.lab import Lab
 from mesa_models.studies.punishment import biases, learners, strategies
 from tests.helpers import reference
 
-VARIANTS = {
-    "w=0.01": "w = 0.01",
-    "w=0.0001": "w = 0.0001",
-    "mu=0.01": "mutation 0.01",
-    "perceived": biases.PERCEIVED,
-}
+VARIANTS = {"w=0.01": "w = 0.01", "w=0.0001": "w = 0.0001", "mu=0.01": "mutation 0.01", "perceived": biases.PERCEIVED}
 
 
 @pytest.fixture
@@ -87,10 +82,7 @@ def test_stored_match_payoffs():
 
 
 def test_drawn_payoffs_and_their_regression(lab):
-    counts, theirs = (
-        reference("punishment/random_learners_counts"),
-        reference("punishment/random_learners_logit"),
-    )
+    counts, theirs = (reference("punishment/random_learners_counts"), reference("punishment/random_learners_logit"))
     matches, ours = learners.drawn_payoffs(lab)
     assert matches["thief_steals"].mean() == pytest.approx(counts["thief_steals"].item() / counts["n"].item(), abs=0.02)
     errors = (ours["high"] - ours["mean"]).to_numpy() / 1.96

@@ -83,10 +83,7 @@ def test_risk_dominance_is_the_larger_product_of_deviation_losses(games):
 
 def test_epsilon_payoffs_mix_the_basic_ones():
     thief, _ = theory.epsilon_payoffs(epsilon=0.2, theta=0.5, rounds=1)
-    basic, mix = (
-        [[-10, 5, 5], [0, 0, 0], [0, 5, Fraction(5, 2)]],
-        [Fraction(1, 10), Fraction(1, 10), Fraction(8, 10)],
-    )
+    basic, mix = ([[-10, 5, 5], [0, 0, 0], [0, 5, Fraction(5, 2)]], [Fraction(1, 10), Fraction(1, 10), Fraction(8, 10)])
     assert thief[2, 2] == pytest.approx(float(sum(mix[i] * mix[j] * basic[i][j] for i, j in np.ndindex(3, 3))))
 
 

@@ -6,15 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numba import njit
 
-from mesa_models import (
-    ForagingModel,
-    ParameterError,
-    PunishmentModel,
-    StrategyModel,
-    SweepError,
-    rerun,
-    summarise,
-)
+from mesa_models import ForagingModel, ParameterError, PunishmentModel, StrategyModel, SweepError, rerun, summarise
 from mesa_models import sweep as sweep_with_bar
 from mesa_models.foraging import Death, Forager, Freeze, Timeline
 from tests.helpers import rows
@@ -76,15 +68,9 @@ def test_a_seed_depends_on_values_and_not_on_how_they_are_given():
 
 def test_a_treatment_shares_its_history_with_its_control():
     table = sweep(
-        ForagingModel,
-        {"events": [None, Timeline(Freeze(400), Death(400, count=2))]},
-        fixed=SHORT,
-        record="steps",
+        ForagingModel, {"events": [None, Timeline(Freeze(400), Death(400, count=2))]}, fixed=SHORT, record="steps"
     )
-    assert list(table["events"].unique()) == [
-        "none",
-        "Timeline(Freeze(at=400), Death(at=400, role='any', count=2))",
-    ]
+    assert list(table["events"].unique()) == ["none", "Timeline(Freeze(at=400), Death(at=400, role='any', count=2))"]
     control, treated = (
         part[list(ForagingModel.columns)].reset_index(drop=True) for _, part in table.groupby("events", sort=False)
     )
@@ -98,12 +84,7 @@ def test_a_treatment_shares_its_history_with_its_control():
         (ForagingModel, {"events": [None, Death(100, count=2)], "scheduler": "random"} | SHORT),
         (
             PunishmentModel,
-            {
-                "perceived_cost": [None, 2],
-                "match_seed": [None, 10**14 + 1],
-                "rounds": 20,
-                "max_generations": 200,
-            },
+            {"perceived_cost": [None, 2], "match_seed": [None, 10**14 + 1], "rounds": 20, "max_generations": 200},
         ),
     ],
 )

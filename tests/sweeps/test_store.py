@@ -76,11 +76,7 @@ def test_a_folder_of_format_version_1_opens():
 
 @pytest.mark.parametrize(
     ("options", "reason"),
-    [
-        ({"seed": 2}, "seed 1, not 2"),
-        ({"record": "steps"}, "record final"),
-        ({"thetas": [0.1, 0.2]}, "lacks its row"),
-    ],
+    [({"seed": 2}, "seed 1, not 2"), ({"record": "steps"}, "record final"), ({"thetas": [0.1, 0.2]}, "lacks its row")],
 )
 def test_another_experiments_folder_is_refused_and_left_alone(fickle, tmp_path, options, reason):
     fickle()

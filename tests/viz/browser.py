@@ -49,10 +49,7 @@ def serve(log_path, *command, cwd=ROOT):
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     options = ["--host", "127.0.0.1", "--port", str(port), "--no-open", "--production", "--no-check-version"]
-    environment = os.environ | {
-        "SOLARA_TELEMETRY_MIXPANEL_ENABLE": "False",
-        "PYTHONUNBUFFERED": "1",
-    }
+    environment = os.environ | {"SOLARA_TELEMETRY_MIXPANEL_ENABLE": "False", "PYTHONUNBUFFERED": "1"}
     with log_path.open("w") as log:
         server = subprocess.Popen(
             [sys.executable, *command, *options], cwd=cwd, stdout=log, stderr=log, env=environment

@@ -38,21 +38,12 @@ def run(lab: Lab) -> Findings:
         last(runs["free-riders, copied tables"]),
     )
     claims = []
-    for how, children in (
-        ("with copied tables", copied),
-        ("with the original code's shared table", as_coded),
-    ):
+    for how, children in (("with copied tables", copied), ("with the original code's shared table", as_coded)):
         claims += [
             Claim(
                 "3.4",
                 f"Children of droppers all turn free-rider, {how}",
-                [
-                    Check(
-                        "the share of the children who free-ride",
-                        final(children, "children_riding"),
-                        above=0.9,
-                    )
-                ],
+                [Check("the share of the children who free-ride", final(children, "children_riding"), above=0.9)],
                 calibrated=True,
             ),
             Claim(
@@ -67,12 +58,7 @@ def run(lab: Lab) -> Findings:
             "3.4",
             "Children of free-riders split between the roles",
             [
-                Check(
-                    "the share of the children who free-ride",
-                    estimate(of_riders["children_riding"]),
-                    0.1,
-                    0.9,
-                ),
+                Check("the share of the children who free-ride", estimate(of_riders["children_riding"]), 0.1, 0.9),
                 Check(
                     "the share of colonies with children in both roles",
                     estimate(of_riders["children_riding"].between(0, 1, inclusive="neither")),

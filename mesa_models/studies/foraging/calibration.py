@@ -6,15 +6,7 @@ from mesa_models.core.intervals import estimate
 from mesa_models.foraging import ForagingModel
 from mesa_models.plots import style
 from mesa_models.studies.claims import Check, Claim
-from mesa_models.studies.foraging.colonies import (
-    LITERAL,
-    ORIGINAL_CODE,
-    TRIP_RATE,
-    colonies,
-    draw_courses,
-    final,
-    tidy,
-)
+from mesa_models.studies.foraging.colonies import LITERAL, ORIGINAL_CODE, TRIP_RATE, colonies, draw_courses, final, tidy
 from mesa_models.studies.lab import Findings, Lab
 from mesa_models.sweeps import summarise
 
@@ -75,14 +67,7 @@ def run_offsets(lab: Lab) -> Findings:
         ax.imshow(means, origin="lower", aspect="auto", cmap="cividis", vmin=0, vmax=1)
         for (row, column), mean in np.ndenumerate(means.to_numpy()):
             if not np.isnan(mean):
-                ax.text(
-                    column,
-                    row,
-                    f"{mean:.2f}",
-                    ha="center",
-                    va="center",
-                    color="black" if mean > 0.6 else "white",
-                )
+                ax.text(column, row, f"{mean:.2f}", ha="center", va="center", color="black" if mean > 0.6 else "white")
         ax.set_xticks(range(means.shape[1]), means.columns)
         ax.set_yticks(range(means.shape[0]), means.index)
         ax.set(xlabel="target_dx", ylabel="target_dy", title=title)

@@ -107,13 +107,7 @@ def run_shares(lab: Lab) -> Findings:
         Claim(
             "3.3",
             "Perturbation is more frequent when more are removed",
-            [
-                Check(
-                    "the share perturbed at 100% less that at 60%",
-                    difference(perturbed[100], perturbed[60]),
-                    above=0,
-                )
-            ],
+            [Check("the share perturbed at 100% less that at 60%", difference(perturbed[100], perturbed[60]), above=0)],
             calibrated=True,
         ),
     ]

@@ -20,11 +20,7 @@ from mesa_models.studies.lab import Findings, Lab
 
 def run(lab: Lab) -> Findings:
     ours, control = colonies(lab), colonies(lab, can_drop=False)
-    courses = {
-        "our defaults": ours,
-        "cannot drop": control,
-        "the table, read literally": colonies(lab, **LITERAL),
-    }
+    courses = {"our defaults": ours, "cannot drop": control, "the table, read literally": colonies(lab, **LITERAL)}
     nearby = {
         f"target at ({dx}, {dy})": colonies(lab, target_dx=dx, target_dy=dy) for dx, dy in ((4, 4), (6, 6), (5, 9))
     }

@@ -42,11 +42,7 @@ def run(lab: Lab) -> Findings:
             "3.5.2",
             "Frozen tables fail in a new world",
             [
-                Check(
-                    "the share of frozen colonies that end with a trail there",
-                    estimate(new["trail"]),
-                    below=0.5,
-                ),
+                Check("the share of frozen colonies that end with a trail there", estimate(new["trail"]), below=0.5),
                 Check(
                     "the trip rate that learning adds there",
                     difference(learning["trip_rate"], new["trip_rate"]),

@@ -7,14 +7,7 @@ import pandas as pd
 from mesa_models.core.intervals import difference, estimate
 from mesa_models.plots import style
 from mesa_models.studies.claims import Check, Claim
-from mesa_models.studies.foraging.colonies import (
-    LITERAL,
-    NO_EVENT,
-    TRIP_RATE,
-    colonies,
-    last,
-    tidy,
-)
+from mesa_models.studies.foraging.colonies import LITERAL, NO_EVENT, TRIP_RATE, colonies, last, tidy
 from mesa_models.studies.lab import Findings, Lab
 
 LABELS = {
@@ -51,18 +44,14 @@ def _trail(scan: Scan, value: float, **limit: float) -> Check:
 
 def _riders(scan: Scan, value: float, **limit: float) -> Check:
     return Check(
-        f"the number of free-riders on a trail at {value:g}",
-        estimate(scan[value]["riders_on_trail"]),
-        **limit,
+        f"the number of free-riders on a trail at {value:g}", estimate(scan[value]["riders_on_trail"]), **limit
     )
 
 
 def _exceeds(scan: Scan, measure: str, what: str, best: float, others: tuple[float, ...]) -> list[Check]:
     return [
         Check(
-            f"{what} at {best:g} less that at {other:g}",
-            difference(scan[best][measure], scan[other][measure]),
-            above=0,
+            f"{what} at {best:g} less that at {other:g}", difference(scan[best][measure], scan[other][measure]), above=0
         )
         for other in others
     ]

@@ -9,9 +9,7 @@ from matplotlib.axes import Axes
 from mesa_models.core.intervals import Estimate, estimate
 from mesa_models.core.seeds import SEED_LIMIT
 from mesa_models.plots import style
-from mesa_models.punishment import (
-    PunishmentModel,
-)
+from mesa_models.punishment import PunishmentModel
 from mesa_models.studies.claims import Check, Claim
 from mesa_models.studies.lab import Findings, Lab
 from mesa_models.studies.punishment.learners import COST_LABEL, COSTS

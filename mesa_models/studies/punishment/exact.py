@@ -5,13 +5,7 @@ import pandas as pd
 
 from mesa_models.core.intervals import Estimate, estimate
 from mesa_models.plots import style
-from mesa_models.punishment import (
-    PunishmentModel,
-    StrategyModel,
-    dynamics,
-    game,
-    theory,
-)
+from mesa_models.punishment import PunishmentModel, StrategyModel, dynamics, game, theory
 from mesa_models.punishment.models import ALWAYS
 from mesa_models.punishment.moran import THIEF, VICTIM
 from mesa_models.studies.claims import Check, Claim, exactly
@@ -52,13 +46,7 @@ def run(lab: Lab) -> Findings:
     threshold = theory.risk_dominance_threshold()
     for ax, ((kind, limit), part) in zip(axes, table.groupby(["model", "limit"], sort=False), strict=True):
         for look, (measure, line) in enumerate(part.groupby("measure", sort=False)):
-            ax.plot(
-                line["value"],
-                line["share"],
-                color=style.PALETTE[look],
-                linestyle=style.LINES[look],
-                label=measure,
-            )
+            ax.plot(line["value"], line["share"], color=style.PALETTE[look], linestyle=style.LINES[look], label=measure)
         if kind == "strategies":
             ax.axvline(threshold, color=style.GREY, linestyle=":", label="risk dominance")
         ax.set(
@@ -100,9 +88,7 @@ def run(lab: Lab) -> Findings:
             "The pattern of Fig. 4B holds when mutation is rare",
             [
                 Check(
-                    "the lead of the taste for punishing at a cost of 5 or more",
-                    lead(*tastes, "value >= 5"),
-                    above=0,
+                    "the lead of the taste for punishing at a cost of 5 or more", lead(*tastes, "value >= 5"), above=0
                 ),
                 Check(
                     "the lead of the taste for punishing at a cost of 1.5 or less",

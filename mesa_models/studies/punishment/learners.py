@@ -5,11 +5,7 @@ import pandas as pd
 
 from mesa_models.core.intervals import Estimate, Z, estimate
 from mesa_models.plots import style
-from mesa_models.punishment import (
-    game,
-    play_matches,
-    statistics,
-)
+from mesa_models.punishment import game, play_matches, statistics
 from mesa_models.punishment.matches import OUTCOMES
 from mesa_models.studies.claims import Check, Claim
 from mesa_models.studies.lab import Findings, Lab
@@ -33,11 +29,7 @@ def over_cost(lab: Lab, drawn_learning: bool = False) -> pd.DataFrame:
 def _cost_findings(matches: pd.DataFrame, source: str, text: str, caption: str) -> Findings:
     cheap, dear = matches[matches["punish_cost"] <= 1], matches[matches["punish_cost"] >= 5]
     checks = [
-        Check(
-            "the share won by the victim at a cost of 1 or less",
-            estimate(cheap["victim_punishes"]),
-            above=0.5,
-        ),
+        Check("the share won by the victim at a cost of 1 or less", estimate(cheap["victim_punishes"]), above=0.5),
         Check("the share won by the thief at a cost of 5 or more", estimate(dear["thief_steals"]), above=0.5),
     ]
     table = summarise(matches, OUTCOMES, "punish_cost")

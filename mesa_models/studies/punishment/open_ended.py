@@ -4,9 +4,7 @@ import numpy as np
 
 from mesa_models.core.intervals import difference, estimate
 from mesa_models.plots import style
-from mesa_models.punishment import (
-    OpenEndedModel,
-)
+from mesa_models.punishment import OpenEndedModel
 from mesa_models.studies.claims import Check, Claim
 from mesa_models.studies.lab import Findings, Lab
 from mesa_models.sweeps import summarise
@@ -64,11 +62,7 @@ def run(lab: Lab) -> Findings:
     for ax, (measure, label) in zip(axes, LABELS.items(), strict=True):
         for look, setting in enumerate(CONDITIONS):
             style.band(
-                ax,
-                table[(table["measure"] == measure) & (table["setting"] == setting)],
-                "generation",
-                setting,
-                look,
+                ax, table[(table["measure"] == measure) & (table["setting"] == setting)], "generation", setting, look
             )
         ax.set_ylabel(label)
         style.time_axis(ax, "generation")

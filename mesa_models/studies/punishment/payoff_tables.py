@@ -7,10 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from mesa_models.plots import style
-from mesa_models.punishment import (
-    game,
-    theory,
-)
+from mesa_models.punishment import game, theory
 from mesa_models.studies.claims import Check, Claim, exactly
 from mesa_models.studies.lab import Findings, Lab
 
@@ -20,11 +17,7 @@ def run(lab: Lab) -> Findings:
     games = {
         "Figs. 1B and S1: the basic game": (theory.basic_payoffs(**given), theory.THIEVES, theory.VICTIMS),
         "Fig. S2: the epsilon game": (theory.epsilon_payoffs(**given), theory.THIEVES, theory.VICTIMS),
-        "Fig. S4: the expanded game": (
-            theory.strategy_payoffs(**given),
-            game.THIEF_STRATEGIES,
-            game.VICTIM_STRATEGIES,
-        ),
+        "Fig. S4: the expanded game": (theory.strategy_payoffs(**given), game.THIEF_STRATEGIES, game.VICTIM_STRATEGIES),
     }
     figure, axes = style.panels(1, 3, (5.4, 4.8), width_ratios=(3, 3, 4.4))
     rows = []
@@ -40,9 +33,7 @@ def run(lab: Lab) -> Findings:
         [
             Check("the number of ESSs in the basic game", exactly(theory.stable_pairs(epsilon=0).sum()), below=1),
             Check(
-                "the number of those two in the epsilon game",
-                exactly(2 * (theory.ess() == theory.BISTABLE)),
-                above=1,
+                "the number of those two in the epsilon game", exactly(2 * (theory.ess() == theory.BISTABLE)), above=1
             ),
         ],
     )
@@ -62,13 +53,7 @@ def _draw_table(
         colour = {game.FAMILIAR: "#B5D9F0", game.INVERTED: "#F9DFA5"}.get((thieves[i], victims[j]), "#F2F2F2")
         box = {"boxstyle": "round,pad=0.5", "facecolor": colour, "edgecolor": "none"}
         ax.text(
-            j,
-            i,
-            f"{thief[i, j].round(2):g}, {victim[i, j].round(2):g}",
-            ha="center",
-            va="center",
-            bbox=box,
-            fontsize=9,
+            j, i, f"{thief[i, j].round(2):g}, {victim[i, j].round(2):g}", ha="center", va="center", bbox=box, fontsize=9
         )
     ax.set_xticks(range(len(victims)), [textwrap.fill(style.words(name), 9) for name in victims])
     ax.set_yticks(range(len(thieves)), [textwrap.fill(style.words(name), 12) for name in thieves])

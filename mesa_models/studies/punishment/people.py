@@ -7,9 +7,7 @@ import pandas as pd
 
 from mesa_models.core.intervals import difference
 from mesa_models.plots import style
-from mesa_models.punishment import (
-    human,
-)
+from mesa_models.punishment import human
 from mesa_models.punishment.moran import THIEF, VICTIM
 from mesa_models.studies.claims import Check, Claim, exactly
 from mesa_models.studies.lab import Findings, Lab
@@ -54,11 +52,7 @@ def run_people(lab: Lab) -> Findings:
     for (name, table), published in zip(experiments.items(), (24.3, 25.0), strict=True):
         test = f"{name}, role x round, order coded 0/1"
         claims += [
-            Claim(
-                name,
-                "People persist longer in punishing than in stealing",
-                [_gap(table), chi_squared(test, P_001)],
-            ),
+            Claim(name, "People persist longer in punishing than in stealing", [_gap(table), chi_squared(test, P_001)]),
             Claim(
                 name,
                 f"The test of role x round gives χ² = {published}",
@@ -98,13 +92,7 @@ def run_learners(lab: Lab) -> Findings:
         Claim(
             "ours",
             "A taste for punishing makes a learner persist in it",
-            [
-                Check(
-                    "the extra share of the last ten rounds with a punishment",
-                    difference(vengeful, plain),
-                    above=0,
-                )
-            ],
+            [Check("the extra share of the last ten rounds with a punishment", difference(vengeful, plain), above=0)],
         ),
         Claim(
             "ours",
@@ -138,9 +126,7 @@ def _draw(experiments: dict[str, pd.DataFrame]) -> tuple[style.Plot, pd.DataFram
     for ax, (title, table) in zip(axes, experiments.items(), strict=True):
         focal = human.focal_rounds(table)
         rates = summarise(
-            focal.assign(acted=focal["choice"] == 1, round=focal["matchRound"] + 1),
-            "acted",
-            ["role", "round"],
+            focal.assign(acted=focal["choice"] == 1, round=focal["matchRound"] + 1), "acted", ["role", "round"]
         )
         for look, (role, label) in enumerate({VICTIM: "victims who punish", THIEF: "thieves who steal"}.items()):
             style.band(ax, rates[rates["role"] == role], "round", label, look)

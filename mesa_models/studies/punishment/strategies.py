@@ -6,10 +6,7 @@ from matplotlib.axes import Axes
 
 from mesa_models.core.intervals import estimate
 from mesa_models.plots import style
-from mesa_models.punishment import (
-    StrategyModel,
-    game,
-)
+from mesa_models.punishment import StrategyModel, game
 from mesa_models.studies.claims import Check, Claim
 from mesa_models.studies.lab import Findings, Lab
 from mesa_models.sweeps import summarise

@@ -5,11 +5,7 @@ import pandas as pd
 
 from mesa_models.core.intervals import estimate
 from mesa_models.plots import style
-from mesa_models.punishment import (
-    PunishmentModel,
-    play_matches,
-    theory,
-)
+from mesa_models.punishment import PunishmentModel, play_matches, theory
 from mesa_models.studies.claims import Check, Claim
 from mesa_models.studies.lab import Findings, Lab
 from mesa_models.studies.punishment.biases import GENES
@@ -57,14 +53,7 @@ def run(lab: Lab) -> Findings:
         (lead < 0, style.ORANGE, "D", "a taste for stealing evolves more often"),
         (lead == 0, "white", "s", "neither"),
     ):
-        ax.scatter(
-            *shares.loc[chosen, place].to_numpy().T,
-            80,
-            colour,
-            marker=marker,
-            edgecolors="black",
-            label=label,
-        )
+        ax.scatter(*shares.loc[chosen, place].to_numpy().T, 80, colour, marker=marker, edgecolors="black", label=label)
     ax.set(xlabel=COST_LABEL, ylabel="damage of punishing, p")
     style.legend(ax, below=4, ncols=2)
     caption = (
