@@ -7,6 +7,7 @@ import traceback
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
@@ -91,6 +92,9 @@ def seal(module: str) -> None:
             if not name.startswith("__"):
                 raise RuleError(f"{name} cannot be assigned; override the rule in a subclass, or edit {self.__file__}")
             super().__setattr__(name, value)
+
+        def __reduce__(self) -> tuple[Any, ...]:
+            return import_module, (module,)
 
     sys.modules[module].__class__ = Sealed
 

@@ -8,7 +8,7 @@ from numba import njit
 
 from mesa_models import ForagingModel, ParameterError, PunishmentModel, StrategyModel, SweepError, rerun, summarise
 from mesa_models import sweep as sweep_with_bar
-from mesa_models.foraging import Death, Forager, Freeze, Timeline
+from mesa_models.foraging import Death, Forager, Freeze, Timeline, rules
 from tests.helpers import rows
 from tests.sweeps.models import Fickle
 
@@ -28,7 +28,7 @@ def test_one_worker_two_workers_and_dask_agree_on_a_class_defined_on_the_spot():
     class Grudging(Forager):
         @njit
         def reward(self, made_trip, parameters):
-            return 3.0 * made_trip
+            return 3.0 * rules.reward(self, made_trip, parameters)
 
     call = {
         "design": {"discount": [0.1, 0.9], "forager_class": [Forager, Grudging]},
