@@ -30,8 +30,12 @@ class RuleError(ValueError):
 
 
 def rule(function: Function) -> Function:
-    """Let compiled code inline `function`, which stays plain Python when Python calls it."""
-    return register_jitable(forceinline=True, error_model="numpy")(function)
+    """Let compiled code inline `function`, which stays plain Python when Python calls it.
+
+    Rules only fill arrays that they are given, so they can do without reference counts. A kernel
+    cannot: it would never let go of the generator that it is passed.
+    """
+    return register_jitable(forceinline=True, error_model="numpy", _nrt=False)(function)
 
 
 def kernel(function: Function, *, cached: bool = True) -> Function:
@@ -39,10 +43,9 @@ def kernel(function: Function, *, cached: bool = True) -> Function:
 
     Numba notices edits only in the function's own file, so the name of the cache entry carries a
     digest of the rest. There is no fast-math, so compiled and plain Python rules round alike.
-    Kernels only fill arrays that they are given, which lets them do without reference counts.
     """
     function.__qualname__ += f"_{_source_digest(function.__module__.split('.')[1])}"
-    compiled = njit(function, nogil=True, error_model="numpy", _nrt=False)
+    compiled = njit(function, nogil=True, error_model="numpy")
     if cached:
         try:
             compiled.enable_caching()

@@ -47,6 +47,46 @@ def _check_indices(forager: Row, tables: np.ndarray, world: World) -> None:
         raise RuleError("a forager's row holds a location, table, state, action or heading that is out of range")
 
 
+@rule
+def run_ticks(
+    until: int,
+    foragers: np.ndarray,
+    order: np.ndarray,
+    turns: np.ndarray,
+    tables: np.ndarray,
+    n_states: int,
+    world: World,
+    parameters: Row,
+    clock: Row,
+    rng: np.random.Generator,
+    values_in: Callable,
+    arrive: Callable,
+    sense: Callable,
+    reward: Callable,
+    learn: Callable,
+    choose: Callable,
+    act: Callable,
+) -> None:
+    """Run the foragers in the slots `order`, by these rules, until that tick."""
+    for slot in order:
+        _check_indices(foragers[slot], tables, world)
+    parallel, learning = clock.scheduler == Scheduler.PARALLEL.value, clock.learning
+    for tick in range(clock.tick + 1, until + 1):
+        begin_tick(world, parameters, clock, order, turns, rng)
+        for slot in turns:
+            forager = foragers[slot]
+            rules.take_turn(
+                forager, tables[forager.table], n_states, world, parameters, tick, learning, rng,
+                values_in, arrive, sense, reward, learn, choose, act,
+            )  # fmt: skip
+            if not parallel:
+                rules.land_drop(forager, world, tick)
+        if parallel:
+            for slot in turns:
+                rules.land_drop(foragers[slot], world, tick)
+        clock.tick, clock.mid_tick = tick, False
+
+
 @lru_cache(maxsize=32)
 def tick_loop(forager_rules: tuple[Callable, ...], can_drop: bool, digest: str) -> Callable[..., None]:
     """A kernel that runs a colony by these rules, in the order of `RULE_NAMES`, as of this `rules_digest`."""
@@ -56,7 +96,7 @@ def tick_loop(forager_rules: tuple[Callable, ...], can_drop: bool, digest: str) 
     )
     values_in = rules.all_values if can_drop else rules.moving_values
 
-    def run_ticks(
+    def run(
         until: int,
         foragers: np.ndarray,
         order: np.ndarray,
@@ -68,25 +108,12 @@ def tick_loop(forager_rules: tuple[Callable, ...], can_drop: bool, digest: str) 
         clock: Row,
         rng: np.random.Generator,
     ) -> None:
-        for slot in order:
-            _check_indices(foragers[slot], tables, world)
-        parallel, learning = clock.scheduler == Scheduler.PARALLEL.value, clock.learning
-        for tick in range(clock.tick + 1, until + 1):
-            begin_tick(world, parameters, clock, order, turns, rng)
-            for slot in turns:
-                forager = foragers[slot]
-                rules.take_turn(
-                    forager, tables[forager.table], n_states, world, parameters, tick, learning, rng,
-                    values_in, arrive, sense, reward, learn, choose, act,
-                )  # fmt: skip
-                if not parallel:
-                    rules.land_drop(forager, world, tick)
-            if parallel:
-                for slot in turns:
-                    rules.land_drop(foragers[slot], world, tick)
-            clock.tick, clock.mid_tick = tick, False
+        run_ticks(
+            until, foragers, order, turns, tables, n_states, world, parameters, clock, rng,
+            values_in, arrive, sense, reward, learn, choose, act,
+        )  # fmt: skip
 
-    return kernel(run_ticks, cached=forager_rules == BUILT_IN_RULES)
+    return kernel(run, cached=forager_rules == BUILT_IN_RULES)
 
 
 def _guarded(jitted: Callable, may_move: bool) -> Callable:

@@ -174,59 +174,70 @@ def accumulate(weights: np.ndarray, counts: np.ndarray) -> float:
     return total
 
 
-def moran_loop(weigh: Callable[..., None]) -> Callable[..., None]:
-    """A function that runs the process with this choice of parent, in Python or under Numba.
+@rule
+def evolve(
+    until: int,
+    population: Population,
+    progress: Row,
+    model: Row,
+    open_ended: bool,
+    rng: np.random.Generator,
+    weigh: Callable[..., None],
+) -> None:
+    """Run the process, with `weigh` as the choice of parent.
 
     An open-ended process gives each mutant an unused genotype, and returns for it to be defined.
     """
+    seats, living, weights = population.seats, population.living, population.weights
+    n_genotypes, redrawn = len(population.counts), population.payoffs.shape[2] > 1
+    mutation_rate, start, stale, total = model.mutation_rate, progress.generation, True, 0.0
+    for generation in range(start, until):
+        # 1. Fitness, unless nothing that it depends on has changed.
+        n_living = progress.n_living
+        if stale:
+            if redrawn or generation == start:
+                draw_matches(population, n_living, rng)
+            compute_fitness(population, n_living)
+            counts = population.living_counts[:n_living]
+            weigh(model, population.fitness[:n_living], counts, weights[:n_living])
+            total, stale = accumulate(weights[:n_living], counts), redrawn
 
-    def evolve(
-        until: int, population: Population, progress: Row, model: Row, open_ended: bool, rng: np.random.Generator
-    ) -> None:
-        seats, living, weights = population.seats, population.living, population.weights
-        n_genotypes, redrawn = len(population.counts), population.payoffs.shape[2] > 1
-        mutation_rate, start, stale, total = model.mutation_rate, progress.generation, True, 0.0
-        for generation in range(start, until):
-            # 1. Fitness, unless nothing that it depends on has changed.
-            n_living = progress.n_living
-            if stale:
-                if redrawn or generation == start:
-                    draw_matches(population, n_living, rng)
-                compute_fitness(population, n_living)
-                counts = population.living_counts[:n_living]
-                weigh(model, population.fitness[:n_living], counts, weights[:n_living])
-                total, stale = accumulate(weights[:n_living], counts), redrawn
+        # 2. A death, and a parent.
+        seat = np.uint32(rng.random() * len(seats))
+        dead = seats[seat]
+        threshold, k = rng.random() * total, 0
+        while k < n_living - 1 and weights[k] <= threshold:
+            k += 1
+        child = parent = living[k]
 
-            # 2. A death, and a parent.
-            seat = np.uint32(rng.random() * len(seats))
-            dead = seats[seat]
-            threshold, k = rng.random() * total, 0
-            while k < n_living - 1 and weights[k] <= threshold:
-                k += 1
-            child = parent = living[k]
-
-            # 3. The child.
-            mutates = rng.random() < mutation_rate
+        # 3. The child.
+        mutates = rng.random() < mutation_rate
+        if mutates and open_ended:
+            child = np.uint32(np.argmin(population.counts))
+            progress.mutant, progress.mutant_parent = child, parent
+        elif mutates:
+            child = np.uint32(rng.random() * (n_genotypes - 1))
+            child = np.uint32(child + (child >= parent))
+        progress.generation = generation + 1
+        if child != dead:
+            seats[seat], stale = child, True
+            judged = judged_generations_after(generation, model.max_generations)
+            recount(population, progress, child, 1, judged)
+            recount(population, progress, dead, -1, judged)
+            swap_opponent(population, dead, child)
             if mutates and open_ended:
-                child = np.uint32(np.argmin(population.counts))
-                progress.mutant, progress.mutant_parent = child, parent
-            elif mutates:
-                child = np.uint32(rng.random() * (n_genotypes - 1))
-                child = np.uint32(child + (child >= parent))
-            progress.generation = generation + 1
-            if child != dead:
-                seats[seat], stale = child, True
-                judged = judged_generations_after(generation, model.max_generations)
-                recount(population, progress, child, 1, judged)
-                recount(population, progress, dead, -1, judged)
-                swap_opponent(population, dead, child)
-                if mutates and open_ended:
-                    break
-        count_genes(population, progress.n_living)
-
-    return evolve
+                break
+    count_genes(population, progress.n_living)
 
 
 @lru_cache(maxsize=32)
-def compiled_moran_loop(weigh: Callable[..., None], digest: str) -> Callable[..., None]:
-    return kernel(moran_loop(inlined(weigh)), cached=weigh is parent_weights)
+def compiled_moran_loop(parent_rule: Callable[..., None], digest: str) -> Callable[..., None]:
+    """`evolve` as a kernel, with this choice of parent as of this `rules_digest`."""
+    weigh = inlined(parent_rule)
+
+    def run(
+        until: int, population: Population, progress: Row, model: Row, open_ended: bool, rng: np.random.Generator
+    ) -> None:
+        evolve(until, population, progress, model, open_ended, rng, weigh)
+
+    return kernel(run, cached=parent_rule is parent_weights)

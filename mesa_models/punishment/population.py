@@ -1,6 +1,6 @@
 """What every Moran model does: keep the seats, run the process, and measure shares."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from types import FunctionType
 from typing import Any, ClassVar
 
@@ -74,7 +74,7 @@ class MoranModel(Simulation):
             evolve = moran.compiled_moran_loop(weigh, self._rules_digest)
             model, progress = self.parameters.as_record, self.progress
         else:
-            evolve = moran.moran_loop(lambda _, *arrays: self.parent_weights(*arrays))
+            evolve = partial(moran.evolve, weigh=lambda _, *arrays: self.parent_weights(*arrays))
             model, progress = self, self._progress_for_rules()
         if not len(self.population.seats):
             self.progress["generation"] = until

@@ -82,11 +82,15 @@ def test_a_copy_goes_on_as_the_original_does(model, duplicate):
 
 @every_model
 def test_models_are_freed(model):
-    instance = model(**SMALL[model], rng=1)
+    def generators():
+        gc.collect()
+        return sum(type(thing) is np.random.Generator for thing in gc.get_objects())
+
+    before, instance = generators(), run(model(**SMALL[model], rng=1))
     assert len(instance.agents) > 0
     reference = weakref.ref(instance)
     del instance
-    gc.collect()
+    assert generators() <= before
     assert reference() is None
 
 

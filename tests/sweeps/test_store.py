@@ -204,8 +204,8 @@ def test_memory_is_flat_as_runs_grow(tmp_path):
     script = """
 import sys, psutil
 from mesa_models import ForagingModel, sweep
-for replicates in (1500, 6000):
-    design = dict(max_ticks=100, ticks_per_step=1, width=100)
+for replicates in (3000, 10_000):
+    design = dict(max_ticks=40, ticks_per_step=1, width=100, n_foragers=5)
     sweep(ForagingModel, design, replicates=replicates, record="steps", workers=1, out=sys.argv[1], load=False)
     print(psutil.Process().memory_info().rss)
 """
