@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from mesa_models import ForagingModel
 from mesa_models.foraging import CheckpointError, Forager, rules
 from tests.foraging.strategies import SMALL, timelines
-from tests.helpers import rows, run
+from tests.helpers import ROOT, rows, run
 
 
 @pytest.fixture
@@ -49,7 +49,7 @@ def test_a_finished_run_reloads_as_finished(tmp_path):
 
 
 def test_a_file_of_format_version_1_opens_and_goes_on():
-    loaded = ForagingModel.load(Path(__file__).with_name("checkpoint_v1.npz"))
+    loaded = ForagingModel.load(ROOT / "tests/released/checkpoint_v1.npz")
     assert (loaded.tick, loaded.population) == (250, 10)
     expected = ForagingModel(**loaded.initial_parameters.as_dict(), rng=loaded.seed).run_to(250)
     assert rows(run(loaded)).equals(rows(run(expected)))

@@ -5,7 +5,6 @@ import signal
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import pandas as pd
 import psutil
@@ -66,7 +65,7 @@ def test_load_and_pandas_read_the_folder_back(fickle, tmp_path):
 
 
 def test_a_folder_of_format_version_1_opens():
-    table = load(Path(__file__).with_name("folder_v1"))
+    table = load(ROOT / "tests/released/folder_v1")
     assert (list(table["theta"]), list(table["replicate"]), table.attrs["seed"]) == (
         [0.2, 0.2, 0.8, 0.8],
         [0, 1, 0, 1],
