@@ -7,6 +7,7 @@ from PIL import Image
 
 from mesa_models import ForagingModel, __version__, load, sweep
 from mesa_models.cli import experiments, main
+from mesa_models.punishment import Player
 from mesa_models.studies import STUDIES
 from tests.helpers import ROOT, python
 from tests.sweeps.models import Fickle
@@ -82,7 +83,8 @@ def test_a_failed_run_gives_a_failing_exit_status(command, tmp_path, monkeypatch
     monkeypatch.setitem(experiments.MODELS, "strategy", Fickle)
     (tmp_path / "fail").touch()
     assert "1 of 2 runs failed" in command("sweep strategy --set theta=0.1,0.5 --set notes=. --workers 1", status=1)
-    assert len(load(tmp_path / "runs/strategy")) == 1
+    with pytest.warns(UserWarning, match="1 of 2 runs"):
+        assert len(load(tmp_path / "runs/strategy")) == 1
 
 
 def test_a_colony_that_died_out_is_not_summarised_as_if_alive(command):
@@ -96,6 +98,24 @@ def test_the_printed_seed_repeats_a_sampled_experiment(command, tmp_path):
     seed = re.search(r"from seed (\d+)", command("sweep --config s.toml --workers 1"))[1]
     command(f"sweep --config s.toml --workers 1 --seed {seed} --out again")
     assert load(tmp_path / "again").equals(load(tmp_path / "runs/s"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_config_from_a_word_processor(command, tmp_path, encoding):
+    text = "# Zoë's “plan”\r\nmodel = “foraging”\r\n[set]\r\nmax_ticks = 9\r\n"
+    text += 'events = "Death(at=5, role=\u2018any\u2019, count=2)"'
+    (tmp_path / "plan.toml").write_bytes(text.encode(encoding))
+    command("sweep --config plan.toml")
+    assert load(tmp_path / "runs/plan")["population"].item() == 38
+
+
+def test_a_folder_of_other_rules_goes_on_only_on_request(command, tmp_path, monkeypatch):
+    line = "sweep strategy --set max_generations=9 --workers 1 --record agents --replicates"
+    command(f"{line} 2")
+    monkeypatch.setattr(Player, "thief_gene", "another")
+    assert "--allow-changed-rules" in command(f"{line} 4", status=2)
+    command(f"{line} 4 --allow-changed-rules")
+    assert set(pd.read_csv(tmp_path / "runs/strategy/_summary.csv")["rules_version"]) == {1, 2}
 
 
 def test_gif(command, tmp_path):
@@ -115,6 +135,8 @@ def test_gif(command, tmp_path):
         ("sweep", "name a model"),
         ("sweep --config bad.toml", "not TOML"),
         ("sweep --config misspelt.toml", "did you mean 'replicates'"),
+        ("sweep --config unbounded.toml", "samples needs [bounds]"),
+        ("gif run.mp4", "must end in .gif"),
         ("sweep strategy --out .", "not a sweep's folder"),
         ("reproduce fig33", "did you mean 'fig3'"),
         ("reproduce human --data nowhere", "cannot read nowhere"),
@@ -125,4 +147,5 @@ def test_gif(command, tmp_path):
 def test_a_mistake_gets_its_cause_and_no_traceback(command, tmp_path, line, cause):
     (tmp_path / "bad.toml").write_text("model = ")
     (tmp_path / "misspelt.toml").write_text('model = "strategy"\nreplicate = 3')
+    (tmp_path / "unbounded.toml").write_text('model = "strategy"\nsamples = 3')
     assert cause in command(line, status=2)

@@ -1,6 +1,8 @@
 """The command line of `python run_batch.py` and `mesa-models`."""
 
 import argparse
+import io
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -20,9 +22,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help", "--version")):
         words.insert(0, "reproduce")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="namereplace")  # Redirected output may have no θ.
     arguments = vars(_parser().parse_args(words))
     try:
         arguments.pop("command")(**arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:  # The reader has seen enough, as `head` has.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (ParameterError, FileError, FolderError, SweepError, OSError) as error:
         print(f"error: {error}", *getattr(error, "__notes__", ()), sep="\n", file=sys.stderr)
         return FAILURE if isinstance(error, SweepError | OSError) else MISTAKE
@@ -75,6 +82,9 @@ def _parser() -> argparse.ArgumentParser:
     sweep.add_argument("--seed", type=int, help="(default: the folder's own, or else a new one)")
     sweep.add_argument("--workers", type=int, help=workers)
     sweep.add_argument("--cluster", metavar="ADDRESS", help="a Dask scheduler to run on")
+    sweep.add_argument(
+        "--allow-changed-rules", action="store_true", help="go on in a folder whose runs were made by other rules"
+    )
 
     gif = command("gif", "animate one foraging run")
     gif.add_argument("path", nargs="?", type=Path, default=Path("foraging.gif"), help="(default: foraging.gif)")

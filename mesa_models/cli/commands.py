@@ -10,13 +10,14 @@ from typing import Any
 import pandas as pd
 
 from mesa_models.cli.experiments import MODELS, parse_settings, read_experiment
-from mesa_models.core.compiling import PACKAGE
 from mesa_models.core.files import atomic_write, write_csv
+from mesa_models.core.identity import PACKAGE
 from mesa_models.core.intervals import Estimate
 from mesa_models.core.model import Simulation
 from mesa_models.core.parameters import ParameterError
 from mesa_models.foraging import ForagingModel
 from mesa_models.sweeps import store, summarise, sweep
+from mesa_models.sweeps.manifest import read_manifest
 
 MAX_PRINTED_ROWS = 60
 
@@ -53,7 +54,12 @@ def run_list(topic: str | None) -> None:
 
 
 def run_sweep(
-    config: Path | None, settings: list[str], workers: int | None, cluster: str | None, **options: Any
+    config: Path | None,
+    settings: list[str],
+    workers: int | None,
+    cluster: str | None,
+    allow_changed_rules: bool,
+    **options: Any,
 ) -> None:
     from mesa_models.plots import plot_summary
 
@@ -62,9 +68,9 @@ def run_sweep(
     assert out is not None
     seed = sweep(
         model, experiment.rows(), replicates=experiment.replicates, seed=experiment.seed, record=experiment.record,
-        workers=workers, cluster=cluster, out=out, load=False,
+        workers=workers, cluster=cluster, out=out, load=False, allow_changed_rules=allow_changed_rules,
     ).attrs["seed"]  # fmt: skip
-    ends = store.in_order([_last_rows(batch, model) for batch in store.batches(out)])
+    ends = store.in_order([_last_rows(batch, model) for batch in store.batches(out)], read_manifest(out))
     if ends.empty:
         print(f"No agent lived to the end, so there is nothing to summarise.\n\nRuns: {out}")
         return
@@ -72,7 +78,7 @@ def run_sweep(
     if experiment.record == "agents":
         measures = list(ends.columns[ends.columns.get_loc(model.time_unit) + 1 :])
         ends[measures] = ends[measures].fillna(0)  # a value that no agent in a batch had
-    summary = summarise(ends, measures)
+    summary = summarise(ends, measures, [*ends.attrs["varied"], *(["rules_version"] * ("rules_version" in ends))])
     write_csv(summary, out / "_summary.csv")
     figure: Any = plot_summary(summary)
     with atomic_write(out / "_summary.png") as file:
@@ -89,6 +95,8 @@ def _last_rows(batch: pd.DataFrame, model: type[Simulation]) -> pd.DataFrame:
         return batch.drop_duplicates(run, keep="last")
     length = f"max_{model.time_unit}s"
     last = batch[batch[model.time_unit] == batch.get(length, model.Parameters.model_fields[length].default)]
+    if "rules_version" in last:
+        last.insert(0, "rules_version", last.pop("rules_version"))
     split = last.columns.get_loc("agent_id")
     measures = last.iloc[:, split + 1 :].drop(columns=["born", "parent_id", "kind"], errors="ignore")
     means = pd.get_dummies(measures, prefix_sep=" = ", dtype=float).groupby([last[name] for name in run]).mean()
@@ -109,6 +117,8 @@ def run_gif(path: Path, settings: list[str], frames: int, seed: int | None) -> N
     values = parse_settings(ForagingModel, settings)
     if several := [name for name, given in values.items() if len(given) > 1]:
         raise ParameterError(f"a GIF is of one run, so {several[0]} takes one value")
+    if seed is not None and values.keys() & {"seed", "rng"}:
+        raise ParameterError("give the seed once: with --seed, or with --set")
     model = ForagingModel(**{"seed": seed} | {name: given[0] for name, given in values.items()})
     save_gif(model, path, frames)
     print(f"Wrote {path}, from seed {model.seed}")

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from mesa_models.core.files import FileError
 from mesa_models.core.model import Simulation
 from mesa_models.core.parameters import ParameterError, Parameters, parameter, unknown
+from mesa_models.core.reading import read_text, straight_quotes
 from mesa_models.foraging import ForagingModel
 from mesa_models.punishment import OpenEndedModel, PunishmentModel, StrategyModel
 from mesa_models.sweeps import designs
@@ -90,14 +91,14 @@ def parse_settings(model: type[Simulation], settings: list[str]) -> dict[str, li
 
 def _read_toml(path: Path) -> dict[str, Any]:
     try:
-        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise FileError(f"cannot read {path}: {error.strerror}") from None
-    except ValueError as error:
-        raise FileError(f"{path} is not TOML in UTF-8: {error}") from None
+        values = tomllib.loads(straight_quotes(read_text(path)))
+    except tomllib.TOMLDecodeError as error:
+        raise FileError(f"{path} is not TOML: {error}") from None
     for name in values:
         if name not in Experiment.model_fields:
             raise FileError(f"{path}: {unknown('key', name, Experiment.model_fields)} (parameters go under [set])")
+    if not values.get("bounds") and (idle := values.keys() & {"samples", "sampler"}):
+        raise FileError(f"{path}: {min(idle)} needs [bounds] to sample; for more runs of each row, set replicates")
     if isinstance(values.get("design"), str):
         values["design"] = path.parent / values["design"]
     return values

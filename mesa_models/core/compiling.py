@@ -1,15 +1,12 @@
 """How rules become machine code, and how that code is cached."""
 
-import hashlib
 import re
 import sys
+import threading
+import time
 import traceback
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from functools import cache
-from importlib import import_module
-from pathlib import Path
-from types import ModuleType
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any, TypeVar
 
 from numba import njit
@@ -17,41 +14,66 @@ from numba.core import event
 from numba.core.errors import TypingError, UnsupportedBytecodeError
 from numba.extending import is_jitted, register_jitable
 
+from mesa_models.core import interrupts
+from mesa_models.core.content import digest_of
+from mesa_models.core.errors import RuleError
+from mesa_models.core.identity import PACKAGE_DIGEST, Rules
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # One row of a structured array in compiled code; in Python, any object with the same attributes.
 Row = Any
 
-PACKAGE = Path(__file__).parent.parent
-
-
-class RuleError(ValueError):
-    """A replaced rule gave a result that the model cannot use."""
-
 
 def rule(function: Function) -> Function:
     """Let compiled code inline `function`, which stays plain Python when Python calls it.
 
-    Rules only fill arrays that they are given, so they can do without reference counts. A kernel
-    cannot: it would never let go of the generator that it is passed.
+    Rules only fill arrays that they are given, so they can do without reference counts.
     """
     return register_jitable(forceinline=True, error_model="numpy", _nrt=False)(function)
 
 
-def kernel(function: Function, *, cached: bool = True) -> Function:
-    """Compile `function`, and keep the machine code on disk until a rule that it may use is edited.
+def kernel(function: Function, *, cached: bool = True, at_pause: bool = False) -> Function:
+    """Compile `function` when it is first called, and keep the machine code on disk while its rules are the same.
 
-    Numba notices edits only in the function's own file, so the name of the cache entry carries a
-    digest of the rest. There is no fast-math, so compiled and plain Python rules round alike.
+    There is no fast-math, so compiled and plain Python rules round alike. One that is only called
+    `at_pause` can be interrupted while it compiles.
     """
-    function.__qualname__ += f"_{_source_digest(function.__module__.split('.')[1])}"
     compiled = njit(function, nogil=True, error_model="numpy")
-    if cached:
-        try:
-            compiled.enable_caching()
-        except RuntimeError:  # No folder is writable, so each process compiles for itself.
-            return compiled
+    name, compile_here = function.__qualname__, compiled.compile
+
+    def compile_for(signature: Any) -> Any:
+        if cached and not compiled.signatures:
+            # Numba notices edits only in the function's own file, so the entry's name carries the rest.
+            function.__qualname__ = f"{name}_{digest_of(PACKAGE_DIGEST, Rules(function, ours=True).summary)}"
+            with suppress(RuntimeError):  # No folder is writable, so each process compiles for itself.
+                compiled.enable_caching()
+        return compile_here(signature)
+
+    def compile_aside(signature: Any) -> Any:
+        with interrupts.allowed() if at_pause else nullcontext():
+            return _on_another_thread(compile_for, signature)
+
+    compiled.compile = compile_aside
     return compiled
+
+
+def _on_another_thread(work: Callable[[Any], Any], argument: Any) -> Any:
+    """Ctrl-C then ends only the wait. Inside the compiler it could be swallowed, or leave Numba half set up."""
+    outcome: list[Any] = []
+
+    def run() -> None:
+        try:
+            outcome.append(work(argument))
+        except BaseException as error:
+            outcome.append(error)
+
+    threading.Thread(target=run).start()
+    while not outcome:
+        time.sleep(0.005)
+    if isinstance(outcome[0], BaseException):
+        raise outcome.pop()
+    return outcome[0]
 
 
 def inlined(jitted: Any) -> Callable[..., Any]:
@@ -87,35 +109,9 @@ def explaining_rules() -> Iterator[None]:
         ) from None
 
 
-def seal(module: str) -> None:
-    """Refuse assignments to a module of rules. Compiled code would miss them, or keep them in its cache."""
-
-    class Sealed(ModuleType):
-        def __setattr__(self, name: str, value: Any) -> None:
-            if not name.startswith("__"):
-                raise RuleError(f"{name} cannot be assigned; override the rule in a subclass, or edit {self.__file__}")
-            super().__setattr__(name, value)
-
-        def __reduce__(self) -> tuple[Any, ...]:
-            return import_module, (module,)
-
-    sys.modules[module].__class__ = Sealed
-
-
 def can_compile(rules: Iterable[Callable], built_in: Iterable[Callable]) -> bool:
     """Whether each rule is either the built-in one or under `@njit`."""
     return all(given is ours or is_jitted(given) for given, ours in zip(rules, built_in, strict=True))
-
-
-def source_files(subpackage: str) -> list[Path]:
-    """The files that decide what a subpackage computes: its own and the core's."""
-    return [path for name in sorted({"core", subpackage}) for path in sorted((PACKAGE / name).rglob("*.py"))]
-
-
-@cache
-def _source_digest(subpackage: str) -> str:
-    sources = b"".join(path.read_bytes() for path in source_files(subpackage))
-    return hashlib.sha256(sources).hexdigest()[:12]
 
 
 class _CompileNotice(event.Listener):

@@ -1,10 +1,8 @@
-"""Reading the tables that users save, and writing files so that a crash leaves the old one."""
+"""Writing files so that a crash leaves the old one."""
 
-import csv
-import difflib
 import os
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -49,39 +47,3 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
 
 def _as_text(value: Any) -> Any:
     return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
-
-
-def read_csv(path: Path, columns: Iterable[str]) -> pd.DataFrame:
-    """A CSV file as stripped text, indexed by line. Headers that match `columns` take their spelling."""
-    try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines(keepends=True)
-        header = next((line for line in lines if line.strip(" ,;\t\n")), "")
-        reader = csv.reader(lines, delimiter=max(",;\t", key=header.count), skipinitialspace=True, strict=True)
-        numbered = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
-    except OSError as error:
-        raise FileError(f"cannot read {path}: {error.strerror}") from None
-    except (UnicodeDecodeError, csv.Error) as error:
-        raise FileError(f"{path} is not CSV text in UTF-8 ({error}); save it as 'CSV UTF-8'") from None
-    rows = {line: row for line, row in numbered if any(row)}
-    if len(rows) < 2:
-        raise FileError(f"{path} needs a header and at least one row below it")
-    first = min(rows)
-    spelling = {_bare(name): name for name in columns}
-    names = [spelling.get(_bare(name), name) for name in rows.pop(first)]
-    if not any(difflib.get_close_matches(_bare(name), spelling, cutoff=0.8) for name in names):
-        raise FileError(f"{path}, line {first}: the first row must name the columns, with no title above; got {names}")
-    for line, row in rows.items():
-        if len(row) != len(names):
-            raise FileError(
-                f"{path}, line {line}: {len(row)} cells under {len(names)} headers; write decimals with a "
-                "point, and put quotes around text that has commas"
-            )
-    table = pd.DataFrame(rows.values(), index=list(rows), columns=names)
-    table = table.loc[:, (table.columns != "") | (table != "").any().to_numpy()]
-    if table.columns.has_duplicates:
-        raise FileError(f"{path} has more than one column named {table.columns[table.columns.duplicated()][0]!r}")
-    return table
-
-
-def _bare(header: str) -> str:
-    return header.lower().replace("_", "").replace(" ", "")

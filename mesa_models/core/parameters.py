@@ -1,16 +1,22 @@
 """Parameters, each declared once, and the errors that name what is allowed."""
 
 import difflib
+import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from copy import copy
 from functools import cache, cached_property
+from types import FunctionType
 from typing import Any, Literal, Self, get_args, get_origin
 
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic.fields import FieldInfo
+
+from mesa_models.core.bytecode import instructions
+from mesa_models.core.content import SCALARS, code_in, is_code, same_content
+from mesa_models.core.identity import Rules
 
 
 class ParameterError(ValueError):
@@ -95,7 +101,20 @@ def label(value: Any) -> Any:
         return value.item()
     if value is None or isinstance(value, int | float | str):
         return value
-    return value.__name__ if isinstance(value, type) or hasattr(value, "__code__") else str(value)
+    return value.__name__ if is_code(value) else re.sub(r" at 0x[0-9a-fA-F]+", "", str(value))
+
+
+def refuse_idle_parameters(kind: type, parameters: type["Parameters"]) -> None:
+    """Refuse a class of agents that assigns a parameter's name and never reads it, for we never would."""
+    members = [
+        (name, vars(base)[name]) for base in kind.__mro__ for name in parameters.model_fields.keys() & vars(base)
+    ]
+    assigned = {name for name, value in members if isinstance(value, SCALARS)}
+    if assigned:
+        functions = (code for code in Rules(kind).covered if isinstance(code, FunctionType))
+        read = {name for function in functions for name in instructions(function.__code__).names}
+        for name in sorted(assigned - read):
+            raise ParameterError(f"{kind.__name__}.{name} would have no effect; give {name} to the model, as a keyword")
 
 
 class Parameters(BaseModel):
@@ -177,7 +196,11 @@ class Parameters(BaseModel):
     def changed(self) -> dict[str, Any]:
         """The values that differ from their defaults."""
         fields = type(self).model_fields
-        return {name: value for name, value in self.as_dict().items() if value != fields[name].default}
+        return {name: value for name, value in self.as_dict().items() if not same_content(value, fields[name].default)}
+
+    def code(self) -> tuple[Any, ...]:
+        """The classes and functions among the values."""
+        return code_in(vars(self)[name] for name in type(self).model_fields)
 
     @cached_property
     def as_record(self) -> Any:

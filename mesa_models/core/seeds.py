@@ -26,3 +26,12 @@ def resolve_seed(rng: Any = None, seed: Any = None) -> int:
         return int(np.random.default_rng(source).integers(SEED_LIMIT))
     name = "rng" if rng is not None else "seed"
     raise ParameterError(f"{name} must be a whole number from 0, a NumPy generator or None; got {source!r}")
+
+
+def seed_of(rng: np.random.Generator, last_seed: int | None) -> int | None:
+    """The whole number from which `default_rng` makes a generator in this very state, if a table can hold one."""
+    bits = rng.bit_generator
+    for seed in (getattr(bits.seed_seq, "entropy", None), last_seed) if type(bits) is np.random.PCG64 else ():
+        if isinstance(seed, int | np.integer) and seed < 2**63 and np.random.PCG64(seed).state == bits.state:
+            return int(seed)
+    return None

@@ -79,6 +79,9 @@ class Forager(CellAgent):
         super().__init_subclass__(**options)
         if cls.role is not Forager.role or cls.kind is not Forager.kind:
             raise TypeError("the model counts roles in compiled code; give a measure of your own another name")
+        for name in FORAGER.names or ():
+            if isinstance(vars(cls).get(name), int | float):
+                raise TypeError(f"{cls.__name__}.{name} would be overwritten at birth; set self.{name} in __init__")
 
     def __init__(self, model: "ForagingModel") -> None:
         """Join the colony on a random home cell, last in the order, knowing nothing."""

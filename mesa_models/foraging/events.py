@@ -1,11 +1,14 @@
 """Things that happen to a colony. An event's text is the Python that makes it."""
 
 import ast
-from dataclasses import dataclass, fields, replace
+from copy import copy
+from dataclasses import dataclass, fields
+from inspect import signature
 from math import floor
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from mesa_models.core.parameters import ParameterError, Parameters, label, parameter, unknown
+from mesa_models.core.reading import straight_quotes
 from mesa_models.foraging.colony import MAX_FORAGERS
 
 if TYPE_CHECKING:
@@ -46,10 +49,15 @@ class Event:
         raise NotImplementedError
 
     def timed(self, at: int) -> Self:
-        return replace(self, at=at)
+        twin = copy(self)  # `replace` would lose what a subclass's own constructor has stored.
+        object.__setattr__(twin, "at", at)
+        return twin
 
     def __str__(self) -> str:
-        values = ((field.name, label(getattr(self, field.name))) for field in fields(self))
+        names = [field.name for field in fields(self)]
+        if vars(self).keys() - names:
+            names += [name for name in signature(type(self)).parameters if name in vars(self).keys() - names]
+        values = ((name, label(getattr(self, name))) for name in names)
         return f"{type(self).__name__}({', '.join(f'{n}={v!r}' for n, v in values if v is not None)})"
 
 
@@ -228,7 +236,7 @@ def _parse(text: str) -> Any:
         )
 
     try:
-        return build(ast.parse(text.strip(), mode="eval").body)
+        return build(ast.parse(straight_quotes(text).strip(), mode="eval").body)
     except ParameterError:
         raise
     except (SyntaxError, TypeError, ValueError, RecursionError, MemoryError) as error:

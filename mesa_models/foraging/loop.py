@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from mesa_models.core.compiling import Row, RuleError, inlined, kernel, rule
+from mesa_models.core.compiling import Row, inlined, kernel, rule
+from mesa_models.core.errors import RuleError
+from mesa_models.core.numba_internals import Handle, generator_at
 from mesa_models.foraging import rules
 from mesa_models.foraging.state import N_HEADINGS, Scheduler
 from mesa_models.foraging.world import World, spread
@@ -32,10 +34,10 @@ def begin_tick(
 
 @kernel
 def begin_tick_alone(
-    world: World, parameters: Row, clock: Row, order: np.ndarray, turns: np.ndarray, rng: np.random.Generator
+    world: World, parameters: Row, clock: Row, order: np.ndarray, turns: np.ndarray, rng: Handle
 ) -> None:
     """`begin_tick`, for a colony whose foragers then take their turns in Python."""
-    begin_tick(world, parameters, clock, order, turns, rng)
+    begin_tick(world, parameters, clock, order, turns, generator_at(rng))
 
 
 @rule
@@ -89,7 +91,7 @@ def run_ticks(
 
 @lru_cache(maxsize=32)
 def tick_loop(forager_rules: tuple[Callable, ...], can_drop: bool, digest: str) -> Callable[..., None]:
-    """A kernel that runs a colony by these rules, in the order of `RULE_NAMES`, as of this `rules_digest`."""
+    """A kernel that runs a colony by these rules, in the order of `RULE_NAMES`, as of this `refresh`."""
     arrive, sense, reward, learn, choose, act = (
         given if given is ours else _guarded(given, may_move=ours is rules.act)
         for given, ours in zip(forager_rules, BUILT_IN_RULES, strict=True)
@@ -106,14 +108,14 @@ def tick_loop(forager_rules: tuple[Callable, ...], can_drop: bool, digest: str) 
         world: World,
         parameters: Row,
         clock: Row,
-        rng: np.random.Generator,
+        rng: Handle,
     ) -> None:
         run_ticks(
-            until, foragers, order, turns, tables, n_states, world, parameters, clock, rng,
+            until, foragers, order, turns, tables, n_states, world, parameters, clock, generator_at(rng),
             values_in, arrive, sense, reward, learn, choose, act,
         )  # fmt: skip
 
-    return kernel(run, cached=forager_rules == BUILT_IN_RULES)
+    return kernel(run, cached=forager_rules == BUILT_IN_RULES, at_pause=True)
 
 
 def _guarded(jitted: Callable, may_move: bool) -> Callable:

@@ -1,5 +1,6 @@
 """The foraging model of Chandroth, Ramakrishnan and Chandrasekharan (2023), arXiv:2302.14778."""
 
+import time
 from dataclasses import asdict, fields
 from math import isinf, isnan, nan
 from pathlib import Path
@@ -11,23 +12,25 @@ import pandas as pd
 from mesa.agent import AgentSet
 from mesa.discrete_space import OrthogonalMooreGrid
 
-from mesa_models.core.compiling import RuleError, explaining_rules
-from mesa_models.core.fingerprint import rules_digest
+from mesa_models.core import interrupts
+from mesa_models.core.compiling import explaining_rules
+from mesa_models.core.identity import refresh
 from mesa_models.core.model import Simulation
+from mesa_models.core.numba_internals import handle_of
 from mesa_models.core.parameters import ParameterError
 from mesa_models.foraging import checkpoint
 from mesa_models.foraging.agents import Forager, compiled_rules, states_of
 from mesa_models.foraging.colony import Colony
 from mesa_models.foraging.events import Event, SetParameter, Timeline
 from mesa_models.foraging.grid import GridView
-from mesa_models.foraging.loop import RULE_NAMES, begin_tick_alone, tick_loop
+from mesa_models.foraging.loop import begin_tick_alone, tick_loop
 from mesa_models.foraging.measures import TRAIL_EFFICIENCY, Aftermath, Ledger
 from mesa_models.foraging.parameters import ForagingParameters
 from mesa_models.foraging.state import CLOCK, ROLE_NAMES, Role, Scheduler, Site
 from mesa_models.foraging.world import SITE_SIZE, empty_world, restored_world, site_distance
 
-# Cell and forager updates in one compiled call, which Ctrl-C has to wait for.
-WORK_PER_CALL = 50_000_000
+TURN_WORK = 50  # a forager's turn takes as long as this many cells' update
+MOST_WORK = 10**9  # in one compiled call
 
 
 class ForagingModel(Simulation):
@@ -63,7 +66,7 @@ class ForagingModel(Simulation):
         self.pending_events: list[Event] = list(given.events.events)
         self.events_fired = str(Timeline())
         self._grid_view: GridView | None = None
-        self._rules_digest = rules_digest(*(getattr(given.forager_class, name) for name in RULE_NAMES))
+        self._pace = interrupts.Pace(1, MOST_WORK)
         self.change()
         for _ in range(given.n_foragers):
             given.forager_class(self)
@@ -71,18 +74,21 @@ class ForagingModel(Simulation):
     # Running
 
     def _advance(self, until: int) -> None:
-        if self.clock["mid_tick"]:
-            raise RuleError(f"tick {self.tick + 1} was cut short by an error, so this run cannot go on")
-        ticks_per_call = 1 + WORK_PER_CALL // (len(self.world.sites) + self.population)
-        self._close_window_if_due()
-        while self.tick < until:
-            self._fire_due_events()
-            next_event = self.pending_events[0].at if self.pending_events else None
-            self._run_ticks(min(until, self.ledger.window_end, next_event or until, self.tick + ticks_per_call))
-            self._close_window_if_due()
-        if self._grid_view:
-            for forager in self.foragers:
-                self._grid_view.show(forager)
+        try:
+            while self.tick < until:
+                self._fire_due_events()
+                interrupts.pause()
+                next_event = self.pending_events[0].at if self.pending_events else None
+                self._run_ticks(min(until, self.ledger.window_end, next_event or until))
+                self._close_window_if_due()
+        finally:
+            if self._grid_view:
+                for forager in self.foragers:
+                    self._grid_view.show(forager)
+
+    @classmethod
+    def most_agents(cls, given: ForagingParameters) -> int:
+        return given.most_foragers
 
     def _record(self) -> None:
         # The row at an event's tick shows what the event met; only the last row shows what it left.
@@ -92,16 +98,21 @@ class ForagingModel(Simulation):
         self._fire_due_events()
 
     def _run_ticks(self, until: int) -> None:
-        colony, world, record = self.colony, self.world, self.parameters.as_record
+        """Run towards that tick: by one in Python, and compiled, by as many as Ctrl-C can wait for."""
+        colony, world, record, rng = self.colony, self.world, self.parameters.as_record, self.rng
+        order, turns = colony.order, colony.order.copy()
         if compiled := compiled_rules(self):
             rules, n_states = compiled
-            run = tick_loop(rules, self.parameters.can_drop, self._rules_digest)
-            order, turns = colony.order, colony.order.copy()
+            run = tick_loop(rules, self.parameters.can_drop, refresh(*rules))
+            work = len(world.sites) + TURN_WORK * len(order)
+            first, started = self.tick, time.perf_counter()
+            until, handle = min(until, first + 1 + self._pace.size // work), handle_of(rng)
             with explaining_rules():
-                run(until, colony.foragers, order, turns, colony.tables, n_states, world, record, self.clock, self.rng)
+                run(until, colony.foragers, order, turns, colony.tables, n_states, world, record, self.clock, handle)
+            self._pace.note((until - first) * work, started)
             return
-        turns = colony.order.copy()
-        begin_tick_alone(world, record, self.clock, colony.order, turns, self.rng)
+        refresh(*self.agents_by_type)
+        begin_tick_alone(world, record, self.clock, order, turns, handle_of(rng))
         foragers = AgentSet([colony.members[slot] for slot in turns.tolist()], random=self.random)
         with explaining_rules():
             foragers.do(_if_alive, "step")
@@ -122,6 +133,11 @@ class ForagingModel(Simulation):
             raise ParameterError(f"apply takes one event, such as Death(count=5); got {event!r}")
         event = event.timed(self.tick)
         self.parameters.check_event(event)
+        refresh(type(event))
+        with interrupts.held():
+            self._fire(event)
+
+    def _fire(self, event: Event) -> None:
         before, met = self.foragers, (self.trail, self.droppers, self.free_riders)
         asked, affected = event.fire(self)
         rates = [forager.trip_rate for forager in before if forager.died is None and not isnan(forager.trip_rate)]
@@ -155,7 +171,7 @@ class ForagingModel(Simulation):
     def change(self, **values: Any) -> None:
         """For events: take on new values, and bring the target and the scheduler into line."""
         if values:
-            self.parameters = self.parameters.replace(**values)
+            self._replace_parameters(**values)
         home_x, home_y = self.home
         self.world.place_site(Site.TARGET, home_x + self.parameters.target_dx, home_y + self.parameters.target_dy)
         self.clock["scheduler"] = Scheduler[self.parameters.scheduler.upper()]
@@ -184,9 +200,10 @@ class ForagingModel(Simulation):
     def grid(self) -> OrthogonalMooreGrid:
         """The world as a Mesa grid. It is slow to build, so that waits for its first use."""
         if self._grid_view is None:
-            self._grid_view = GridView(self.world, self.random)
+            view = GridView(self.world, self.random)
             for forager in self.foragers:
-                self._grid_view.show(forager)
+                view.show(forager)
+            self._grid_view = view
         return self._grid_view.grid
 
     def show_on_grid(self, forager: Forager) -> None:
@@ -276,9 +293,14 @@ class ForagingModel(Simulation):
         checkpoint.save(self, Path(path))
 
     @classmethod
-    def load(cls, path: str | Path, forager_class: type[Forager] | None = None) -> Self:
-        """Open a checkpoint. It holds no code, so pass the `forager_class` that it was saved with."""
-        return checkpoint.load(cls, Path(path), forager_class)
+    def load(
+        cls, path: str | Path, forager_class: type[Forager] | None = None, *, allow_changed_rules: bool = False
+    ) -> Self:
+        """Open a checkpoint. It holds no code, so pass the `forager_class` that it was saved with.
+
+        It is refused if the rules have changed since, unless you `allow_changed_rules`.
+        """
+        return checkpoint.load(cls, Path(path), forager_class, allow_changed_rules)
 
     def discard(self) -> None:
         self.colony.__dict__.clear()

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import PlainValidator, model_validator
 
-from mesa_models.core.parameters import ParameterError, Parameters, option, parameter, unknown
+from mesa_models.core.parameters import ParameterError, Parameters, option, parameter, refuse_idle_parameters, unknown
 from mesa_models.foraging.agents import Forager
 from mesa_models.foraging.colony import MAX_FORAGERS
 from mesa_models.foraging.events import Birth, Event, MoveTarget, Replace, SetParameter, Timeline
@@ -54,13 +54,16 @@ class ForagingParameters(Parameters):
     @model_validator(mode="after")
     def _check_together(self) -> Self:
         self._check_offset(self.target_dx, self.target_dy, "target_dx", "target_dy")
-        population = self.n_foragers
+        refuse_idle_parameters(self.forager_class, type(self))
         for event in self.events.events:
             self.check_event(event)
-            population += event.count if isinstance(event, Birth) else 0
-        if population > MAX_FORAGERS:
-            raise ParameterError(f"events: n_foragers and births may total {MAX_FORAGERS:,}; got {population:,}")
+        if (most := self.most_foragers) > MAX_FORAGERS:
+            raise ParameterError(f"events: n_foragers and births may total {MAX_FORAGERS:,}; got {most:,}")
         return self
+
+    @property
+    def most_foragers(self) -> int:
+        return self.n_foragers + sum(event.count for event in self.events.events if isinstance(event, Birth))
 
     def check_event(self, event: Event) -> None:
         """Refuse an event that could not fire in this run."""

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from mesa_models.core.compiling import Row, RuleError, rule, seal
+from mesa_models.core.compiling import Row, rule
+from mesa_models.core.errors import RuleError
 from mesa_models.core.learning import best_of, q_update
 from mesa_models.foraging.state import N_HEADINGS, Action, Site
 from mesa_models.foraging.world import World
@@ -204,6 +205,3 @@ def take_turn(
         faded = forager.exploration_rate * parameters.exploration_decay
         forager.exploration_rate = faded if faded >= SMALLEST_CHANCE else 0.0
         forager.next_decay += DECAY_PERIOD
-
-
-seal(__name__)

@@ -56,6 +56,8 @@ def save_gif(model: ForagingModel, path: str | Path, frames: int = 100) -> None:
     """Animate the rest of a run. It runs a branch, so the model stays where it is."""
     if not (isinstance(frames, int) and 2 <= frames <= MAX_FRAMES):
         raise ParameterError(f"frames must be a whole number from 2 to {MAX_FRAMES:,}; got {frames!r}")
+    if Path(path).suffix.lower() not in (".gif", ""):
+        raise ParameterError(f"only a GIF can be written, so the name must end in .gif; got {str(path)!r}")
     with atomic_write(Path(path)) as file:
         run = model.branch()
         ticks = np.unique(np.linspace(run.tick, run.duration, frames).astype(int)).tolist()

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from mesa_models.core.files import FileError, read_csv
+from mesa_models.core.files import FileError
 from mesa_models.core.parameters import ParameterError
+from mesa_models.core.reading import read_csv
 from mesa_models.core.seeds import resolve_seed
 from mesa_models.punishment import statistics
 from mesa_models.punishment.moran import THIEF, VICTIM
@@ -30,19 +31,52 @@ DRAWN_PAYOFFS = ("s", "c", "p")
 def read_participants(path: str | Path, *, drawn_payoffs: bool = False) -> pd.DataFrame:
     """The columns that the analysis needs from one of the authors' CSV files, for rounds with a choice."""
     needed = [*NEEDED, *(DRAWN_PAYOFFS if drawn_payoffs else ())]
-    text = read_csv(Path(path), needed)
+    text = read_csv(Path(path), [*needed, "matchNum"], text=["subject"])
     if missing := [name for name in needed if name not in text]:
         raise FileError(f"{path} lacks the column {', '.join(missing)}")
-    table = text[needed].apply(pd.to_numeric, errors="coerce")
-    for name in needed:
-        good = table[name].isin(CODES[name]) if name in CODES else (table[name] >= 0) & (table[name] % 1 == 0)
-        if not good.all():
-            line, expected = good.idxmin(), " or ".join(map(str, CODES.get(name, ["a whole number from 0"])))
-            raise FileError(f"{path}, line {line}: {name} must be {expected}; got {text[name][line]!r}")
-    table = table[table["choice"] != NO_CHOICE].astype(int)
+    table = pd.DataFrame({name: _column(path, text[name]) for name in needed})
+    table["matchRound"] -= _first_round(path, table)
+    match = table[["subject", "role", "oppType", "matchRound"]].assign(
+        # Nobody meets the rigid opponent twice in one role.
+        number=text["matchNum"].where(table["oppType"] != RIGID, "") if "matchNum" in text else ""
+    )
+    if (twice := match.duplicated()).any():
+        line = twice.idxmax()
+        first = (match == match.loc[line]).all(axis=1).idxmax()
+        raise FileError(f"{path}, line {line} repeats the round on line {first}; do two people share a subject's name?")
+    table = table[table["choice"] != NO_CHOICE]
     if focal_rounds(table)["role"].nunique() < 2:
         raise FileError(f"{path} needs both thieves and victims who played {ROUNDS} rounds against oppType {RIGID}")
     return table.reset_index(drop=True)
+
+
+def _column(path: str | Path, text: pd.Series) -> pd.Series:
+    """Whole numbers, except where subjects have names."""
+    numbers = pd.to_numeric(text.str.lower().replace({"true": "1", "false": "0"}), errors="coerce")
+    good, expected = (numbers >= 0) & (numbers % 1 == 0) & (numbers < 2**53), "a whole number from 0"
+    if text.name in CODES:
+        good, expected = numbers.isin(CODES[text.name]), " or ".join(map(str, CODES[text.name]))
+    elif text.name == "subject" and not (good & text.str.fullmatch(r"\d+(\.0+)?")).all():
+        numbers, good, expected = text.astype(str), text != "", "a name or a number"
+    if not good.all():
+        line = good.idxmin()
+        raise FileError(f"{path}, line {line}: {text.name} must be {expected}; got {text[line]!r}")
+    return numbers.astype(int) if pd.api.types.is_numeric_dtype(numbers) else numbers
+
+
+def _first_round(path: str | Path, table: pd.DataFrame) -> int:
+    """0, or 1 in a file whose rounds run from 1 to 20."""
+    rigid = table[table["oppType"] == RIGID]
+    rounds = rigid.groupby(["subject", "role"])["matchRound"]
+    from_one = (rounds.transform("min") == 1) & (rounds.transform("max") == ROUNDS)
+    first = table["matchRound"].min()
+    if first != from_one.any():
+        line = from_one.idxmax() if from_one.any() else table["matchRound"].idxmin()
+        raise FileError(
+            f"{path}, line {line}: this match's matchRound starts at {table['matchRound'][line]}; count every "
+            f"match's rounds from 0 to {ROUNDS - 1}, or every match's from 1 to {ROUNDS}"
+        )
+    return int(first)
 
 
 def focal_rounds(table: pd.DataFrame) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """Many matches between two learners, at once."""
 
+import time
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 from types import SimpleNamespace
@@ -8,8 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mesa_models.core.compiling import can_compile, explaining_rules, inlined, kernel
-from mesa_models.core.fingerprint import rules_digest
+from mesa_models.core.compiling import can_compile, explaining_rules, inlined, kernel, rule
+from mesa_models.core.identity import refresh
+from mesa_models.core.interrupts import Pace
+from mesa_models.core.numba_internals import Handle, generator_at, handle_of
 from mesa_models.core.parameters import ParameterError
 from mesa_models.core.seeds import resolve_seed
 from mesa_models.punishment import game
@@ -19,7 +22,9 @@ from mesa_models.punishment.rules import MATCH, MATCH_SETTINGS, PLAYER, play_tog
 
 OUTCOMES = ("thief_steals", "victim_punishes", "other")
 LANES = 8  # matches played together
-BATCH = 64 * LANES  # matches in one compiled call, which Ctrl-C has to wait for
+BATCH = 64 * LANES  # matches whose players are in memory at once
+# Rounds of a group of lanes: in our own rules' first compiled call, and in any.
+FIRST_CALL, LONGEST_CALL = 200_000, 2_000_000
 
 
 def play_matches(n: int | None = None, *, rng: Any = None, seed: Any = None, **parameters: Any) -> pd.DataFrame:
@@ -43,7 +48,7 @@ def play_matches(n: int | None = None, *, rng: Any = None, seed: Any = None, **p
         | {"thief_payoff": thief_payoff, "victim_payoff": victim_payoff}
         | {"theft_rate": theft_rate, "punishment_rate": punishment_rate, "outcome": np.array(OUTCOMES)[outcome]}
     )
-    table.attrs["seed"] = seed
+    table.attrs.update(seed=seed, record="final", varied=[])
     return table
 
 
@@ -74,15 +79,14 @@ def play(matches: np.ndarray, learner_class: type[Learner], rng: np.random.Gener
     """Play new matches to their ends, in place."""
     learner_rules = (learner_class.learn, learner_class.choose)
     compiled = can_compile(learner_rules, BUILT_IN_RULES) and learner_class.__init__ is Learner.__init__
+    refresh(learner_class)
+    pace = Pace(FIRST_CALL if learner_rules == BUILT_IN_RULES else 1, LONGEST_CALL)
     for rounds in np.unique(matches["rounds"]).tolist():
         alike = np.flatnonzero(matches["rounds"] == rounds)
         for start in range(0, len(alike), BATCH):
             batch = matches[alike[start : start + BATCH]]
             if compiled:
-                thieves, victims = both = np.zeros((2, len(batch)), PLAYER)
-                both["inverse_temperature"], thieves["is_thief"] = batch["inverse_temperature"], True
-                with explaining_rules():
-                    _compiled_loop(learner_rules, rules_digest(*learner_rules))(batch, thieves, victims, rounds, rng)
+                _play_compiled(batch, learner_rules, rounds, rng, pace)
             else:
                 _play_in_python(batch, learner_class, rounds, rng)
             matches[alike[start : start + BATCH]] = batch
@@ -96,24 +100,61 @@ def as_namespace(match: Any) -> SimpleNamespace:
 def _play_in_python(batch: np.ndarray, learner_class: type[Learner], rounds: int, rng: np.random.Generator) -> None:
     matches = [as_namespace(match) for match in batch]
     thieves, victims = zip(*(players(learner_class, match.inverse_temperature) for match in matches), strict=True)
-    _loop(*python_rules(learner_class))(matches, thieves, victims, rounds, rng)
+    _play_part(matches, thieves, victims, rounds, 0, _length(batch, rounds), rng, *python_rules(learner_class))
     batch[:] = [tuple(getattr(match, name) for name in MATCH.names or ()) for match in matches]
 
 
-def _loop(learn: Callable, choose: Callable) -> Callable[..., None]:
-    def play_batch(matches: Any, thieves: Any, victims: Any, rounds: int, rng: np.random.Generator) -> None:
-        for start in range(0, len(matches), LANES):
-            lanes = slice(start, start + LANES)
-            for early in (True, False):
-                n_rounds = rounds // 5 if early else rounds - rounds // 5
-                play_together(matches[lanes], thieves[lanes], victims[lanes], n_rounds, rng, learn, choose)
-                if early:
-                    for match in matches[lanes]:
-                        match.early_thefts, match.early_punishments = match.thefts, match.punishments
+def _play_compiled(
+    batch: np.ndarray, learner_rules: tuple[Callable, ...], rounds: int, rng: np.random.Generator, pace: Pace
+) -> None:
+    thieves, victims = both = np.zeros((2, len(batch)), PLAYER)
+    both["inverse_temperature"], thieves["is_thief"] = batch["inverse_temperature"], True
+    run, start, end = _compiled_loop(learner_rules, refresh(*learner_rules)), 0, _length(batch, rounds)
+    while start < end:
+        stop, started = min(start + pace.size, end), time.perf_counter()
+        with explaining_rules():
+            run(batch, thieves, victims, rounds, start, stop, handle_of(rng))
+        pace.note(stop - start, started)
+        start = stop
 
-    return play_batch
+
+def _length(batch: np.ndarray, rounds: int) -> int:
+    return -(-len(batch) // LANES) * rounds
+
+
+@rule
+def _play_part(
+    matches: Any,
+    thieves: Any,
+    victims: Any,
+    rounds: int,
+    start: int,
+    stop: int,
+    rng: np.random.Generator,
+    learn: Callable[..., float],
+    choose: Callable[..., int],
+) -> None:
+    """Play from `start` to `stop`, which count through the rounds of one group of lanes after another."""
+    early = rounds // 5
+    while start < stop:
+        group, played = divmod(start, rounds)
+        lanes = slice(group * LANES, (group + 1) * LANES)
+        n_rounds = min((early if played < early else rounds) - played, stop - start)
+        play_together(matches[lanes], thieves[lanes], victims[lanes], n_rounds, rng, learn, choose)
+        if played + n_rounds == early:
+            for match in matches[lanes]:
+                match.early_thefts, match.early_punishments = match.thefts, match.punishments
+        start += n_rounds
 
 
 @lru_cache(maxsize=32)
 def _compiled_loop(learner_rules: tuple[Callable, ...], digest: str) -> Callable[..., None]:
-    return kernel(_loop(*map(inlined, learner_rules)), cached=learner_rules == BUILT_IN_RULES)
+    """`_play_part` as a kernel, with these rules as of this `refresh`."""
+    learn, choose = map(inlined, learner_rules)
+
+    def run(
+        matches: np.ndarray, thieves: np.ndarray, victims: np.ndarray, rounds: int, start: int, stop: int, rng: Handle
+    ) -> None:
+        _play_part(matches, thieves, victims, rounds, start, stop, generator_at(rng), learn, choose)
+
+    return kernel(run, cached=learner_rules == BUILT_IN_RULES)

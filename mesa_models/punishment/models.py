@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
-from mesa_models.core.fingerprint import fingerprint
+from mesa_models.core.identity import Rules
+from mesa_models.core.sealing import patches
 from mesa_models.core.seeds import SEED_LIMIT
 from mesa_models.punishment import game, matches
 from mesa_models.punishment.learners import Learner
@@ -80,15 +82,16 @@ class PunishmentModel(MoranModel):
         self.gene_values = given.steal_biases, given.punish_biases
         drawn_seed = int(self.rng.random() * SEED_LIMIT)
         match_seed = drawn_seed if given.match_seed is None else given.match_seed
-        payoffs, moves = _stored_matches(
-            tuple(getattr(given, name) for name in LearningParameters.model_fields),
-            *self.gene_values,
-            given.match_samples,
-            given.varied_learning,
-            match_seed,
-            # A rule may read a global that has changed since its matches were stored.
-            None if given.learner_class is Learner else fingerprint(given.learner_class).digest,
-        )
+        settings = tuple(getattr(given, name) for name in LearningParameters.model_fields), *self.gene_values
+        sample = given.match_samples, given.varied_learning, match_seed
+        if given.learner_class is Learner and not patches(Learner):
+            payoffs, moves = _stored(None, *settings, *sample)
+        elif given.match_seed is None:
+            payoffs, moves = _play_all_pairings(*settings, *sample)
+        else:
+            # Matches that an earlier run has stored serve only if the rules still read and act the same.
+            trial, _ = _play_all_pairings(*settings, 1, *sample[1:])
+            payoffs, moves = _stored((Rules(given.learner_class).summary, trial.tobytes()), *settings, *sample)
         self.moves = moves.copy()
         self.populate_at_random(payoffs)
 
@@ -122,14 +125,17 @@ def play_pairings(
 
 
 @lru_cache(maxsize=256)
-def _stored_matches(
+def _stored(rules: Any, *arguments: Any) -> tuple[np.ndarray, np.ndarray]:
+    return _play_all_pairings(*arguments)
+
+
+def _play_all_pairings(
     learning: tuple,
     steal_biases: tuple[float, ...],
     punish_biases: tuple[float, ...],
     samples: int,
     varied_learning: bool,
     match_seed: int,
-    rules_digest: str | None,
 ) -> tuple[np.ndarray, np.ndarray]:
     given = LearningParameters.check(dict(zip(LearningParameters.model_fields, learning, strict=True)))
     rng = np.random.default_rng(match_seed)

@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mesa_models.core.compiling import Row, RuleError, inlined, kernel, rule
+from mesa_models.core.compiling import Row, inlined, kernel, rule
+from mesa_models.core.errors import RuleError
+from mesa_models.core.numba_internals import Handle, generator_at
 
 THIEF, VICTIM = 0, 1
 NOBODY = -1
@@ -232,12 +234,10 @@ def evolve(
 
 @lru_cache(maxsize=32)
 def compiled_moran_loop(parent_rule: Callable[..., None], digest: str) -> Callable[..., None]:
-    """`evolve` as a kernel, with this choice of parent as of this `rules_digest`."""
+    """`evolve` as a kernel, with this choice of parent as of this `refresh`."""
     weigh = inlined(parent_rule)
 
-    def run(
-        until: int, population: Population, progress: Row, model: Row, open_ended: bool, rng: np.random.Generator
-    ) -> None:
-        evolve(until, population, progress, model, open_ended, rng, weigh)
+    def run(until: int, population: Population, progress: Row, model: Row, open_ended: bool, rng: Handle) -> None:
+        evolve(until, population, progress, model, open_ended, generator_at(rng), weigh)
 
-    return kernel(run, cached=parent_rule is parent_weights)
+    return kernel(run, cached=parent_rule is parent_weights, at_pause=True)

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from mesa_models.core import interrupts
 from mesa_models.core.parameters import ParameterError
 from mesa_models.punishment.models import play_pairings, unplayed_matches
 from mesa_models.punishment.moran import NOBODY, THIEF, VICTIM
@@ -37,12 +38,16 @@ class OpenEndedModel(MoranModel):
         self._define(0, 0.0, 0.0)
 
     def _define_mutant(self) -> None:
-        if self.progress["mutant"] != NOBODY:
-            steps = self.rng.normal(0, self.parameters.mutation_step, 2)
-            self._define(
-                int(self.progress["mutant"]), *(self.genes_of(self.progress["mutant_parent"]) + steps).tolist()
-            )
-            self.progress["mutant"] = NOBODY
+        before = self.rng.bit_generator.state
+        try:
+            with interrupts.allowed():
+                steps = self.rng.normal(0, self.parameters.mutation_step, 2)
+                biases = self.genes_of(self.progress["mutant_parent"]) + steps
+                self._define(int(self.progress["mutant"]), *biases.tolist())
+        except BaseException:
+            self.rng.bit_generator.state = before  # so that the same matches are played next time
+            raise
+        self.progress["mutant"] = NOBODY
 
     def _define(self, genotype: int, steal_bias: float, punish_bias: float) -> None:
         """Give an unused genotype its biases, and play it against itself and the living in both roles."""

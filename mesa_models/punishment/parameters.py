@@ -5,7 +5,7 @@ from typing import Self
 
 from pydantic import model_validator
 
-from mesa_models.core.parameters import ParameterError, Parameters, parameter
+from mesa_models.core.parameters import ParameterError, Parameters, parameter, refuse_idle_parameters
 from mesa_models.punishment.learners import Learner
 
 MAX_PAYOFF = 10**6
@@ -37,6 +37,11 @@ class LearningParameters(GameParameters):
     inverse_temperature: float = parameter(20.0, "Sharpness of the softmax choice", 0, slider=(0, 100, 1))
     perceived_cost: float | None = parameter(None, "The cost that a victim feels; by default c", 0, MAX_PAYOFF)
     learner_class: type[Learner] = parameter(Learner, "The learners' rules")
+
+    @model_validator(mode="after")
+    def _check_learner(self) -> Self:
+        refuse_idle_parameters(self.learner_class, type(self))
+        return self
 
     @property
     def felt_cost(self) -> float:

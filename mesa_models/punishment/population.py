@@ -1,21 +1,26 @@
 """What every Moran model does: keep the seats, run the process, and measure shares."""
 
-from functools import lru_cache, partial
+import time
+from functools import lru_cache
 from types import FunctionType
 from typing import Any, ClassVar
 
 import mesa
 import numpy as np
 
+from mesa_models.core import interrupts
 from mesa_models.core.compiling import can_compile, explaining_rules
-from mesa_models.core.fingerprint import rules_digest
+from mesa_models.core.identity import refresh
 from mesa_models.core.model import Simulation
+from mesa_models.core.numba_internals import handle_of
 from mesa_models.core.parameters import ParameterError
 from mesa_models.punishment import moran
 from mesa_models.punishment.agents import Player
 from mesa_models.punishment.parameters import MAX_POPULATION, MoranParameters
 
-GENERATIONS_PER_CALL = 1_000_000  # Ctrl-C has to wait for a compiled call
+# Generations between two pauses: in our own rule's first compiled call, in any, and in Python.
+FIRST_CALL, LONGEST_CALL, PYTHON_CALL = 20_000, 1_000_000, 100
+PLAYERS_AT_ONCE = 1000
 
 
 class MoranModel(Simulation):
@@ -45,9 +50,10 @@ class MoranModel(Simulation):
         self.population = population._replace(seats=seats.astype(np.uint16))
         self.progress = np.zeros(1, moran.PROGRESS)[0]
         self.progress["mutant"] = moran.NOBODY
-        self._rules_digest = rules_digest(type(self).parent_weights)
+        is_ours = type(self).parent_weights is moran.parent_weights
+        self._pace = interrupts.Pace(FIRST_CALL if is_ours else 1, LONGEST_CALL)
         self._players: list[Player] = []
-        self._making_players = self._has_players = False
+        self._making_players = False
         counts = population.counts
         counts[:] = np.bincount(seats, minlength=len(genes))
         population.tally[:] = counts * self._judged_to_come
@@ -62,28 +68,43 @@ class MoranModel(Simulation):
         genes = np.indices((n_genes, n_genes)).reshape(2, -1).T
         self.populate(genes, payoffs, (self.rng.random(self.parameters.population_size) * len(genes)).astype(int))
 
-    def finish(self) -> dict[str, Any]:
+    @classmethod
+    def most_agents(cls, given: MoranParameters) -> int:
+        return given.population_size
+
+    def _can_skip_rows(self) -> bool:
         # Recording takes ten times as long as the process, so leave it out unless a user's code could tell.
-        if not _has_users_methods(type(self)):  # type: ignore[arg-type]
-            self.set_parameter("generations_per_step", self.duration)
-        return super().finish()
+        is_watched = (
+            self._has_scheduled_events or self._has_own_collector or self._has_own_step or "steps" in self.columns
+        )
+        return not (is_watched or _has_users_methods(type(self)))  # type: ignore[arg-type]
 
     def _advance(self, until: int) -> None:
-        weigh = getattr(self.parent_weights, "__func__", None)
-        if weigh and can_compile([weigh], [moran.parent_weights]):
-            evolve = moran.compiled_moran_loop(weigh, self._rules_digest)
-            model, progress = self.parameters.as_record, self.progress
-        else:
-            evolve = partial(moran.evolve, weigh=lambda _, *arrays: self.parent_weights(*arrays))
-            model, progress = self, self._progress_for_rules()
-        if not len(self.population.seats):
-            self.progress["generation"] = until
-        self._define_mutant()
         while self.generation < until:
-            stop = min(until, self.generation + GENERATIONS_PER_CALL)
+            interrupts.pause()
+            if self.progress["mutant"] != moran.NOBODY:
+                self._define_mutant()
+            elif len(self.population.seats):
+                self._evolve(until)
+            else:
+                self.progress["generation"] = until
+
+    def _evolve(self, until: int) -> None:
+        """Run towards that generation, for as long as Ctrl-C can wait."""
+        weigh, first, rng = getattr(self.parent_weights, "__func__", None), self.generation, self.rng
+        if not (weigh and can_compile([weigh], [moran.parent_weights])):
+            until, progress = min(until, first + PYTHON_CALL), self._progress_for_rules()
             with explaining_rules():
-                evolve(stop, self.population, progress, model, self.open_ended, self.rng)
-            self._define_mutant()
+                moran.evolve(
+                    until, self.population, progress, self, self.open_ended, rng,
+                    lambda _, *arrays: self.parent_weights(*arrays),
+                )  # fmt: skip
+            return
+        evolve, started = moran.compiled_moran_loop(weigh, refresh(weigh)), time.perf_counter()
+        until, record = min(until, first + self._pace.size), self.parameters.as_record
+        with explaining_rules():
+            evolve(until, self.population, self.progress, record, self.open_ended, handle_of(rng))
+        self._pace.note(self.generation - first, started)
 
     def _progress_for_rules(self) -> Any:
         """A view with attributes, as compiled code has them. It is too slow to use for everything."""
@@ -96,11 +117,13 @@ class MoranModel(Simulation):
 
     @property
     def generation(self) -> int:
-        return int(self.progress["generation"])
+        """One whose mutant has yet to play its matches is not over."""
+        generation, _, mutant, _ = self.progress.item()
+        return generation - (mutant != moran.NOBODY)
 
     @property
     def _judged_to_come(self) -> int:
-        return moran.judged_generations_after(self.generation, self.parameters.max_generations)
+        return moran.judged_generations_after(int(self.progress["generation"]), self.parameters.max_generations)
 
     def gene_share(self, role: int, gene: int) -> float:
         size = len(self.population.seats)
@@ -179,11 +202,12 @@ class MoranModel(Simulation):
     # Making the Mesa agents takes longer than a whole run, so it waits until they are asked for.
 
     def _make_players(self) -> None:
-        if not self._has_players:
-            self._making_players = self._has_players = True
-            for _ in self.population.seats:
-                Player(self)
-            self._making_players = False
+        while len(self._players) < len(self.population.seats) and not self._making_players:
+            with interrupts.held():
+                self._making_players = True
+                for _ in range(min(len(self.population.seats) - len(self._players), PLAYERS_AT_ONCE)):
+                    Player(self)
+                self._making_players = False
 
     @property
     def agents(self) -> Any:

@@ -9,7 +9,8 @@ from math import exp, isfinite
 
 import numpy as np
 
-from mesa_models.core.compiling import Row, RuleError, rule, seal
+from mesa_models.core.compiling import Row, rule
+from mesa_models.core.errors import RuleError
 from mesa_models.core.learning import best_of, q_update
 
 N_STATES = 4
@@ -125,6 +126,3 @@ def play_together(
             thief_moves(thieves[i], victims[i], matches[i], decide(thieves[i], matches[i], rng, choose), learn)
         for i in range(len(matches)):
             victim_moves(thieves[i], victims[i], matches[i], decide(victims[i], matches[i], rng, choose), learn)
-
-
-seal(__name__)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mesa_models.core.identity import refresh
 from mesa_models.core.parameters import ParameterError, unknown
 from mesa_models.core.seeds import resolve_seed
 from mesa_models.punishment import game, rules
@@ -37,6 +38,7 @@ class Match:
         self.thief, self.victim = players(given.learner_class, given.inverse_temperature)
         self._rng = np.random.default_rng(self.seed)
         self._match = as_namespace(new_matches(1, given.as_dict())[0])
+        refresh(given.learner_class)
         self._learn, self._choose = python_rules(given.learner_class)
         self._moves: list[tuple[int, Any, Any]] = []
 

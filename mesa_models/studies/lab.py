@@ -1,9 +1,11 @@
 """What a study is, and what it works with."""
 
-import hashlib
 import sys
+import uuid
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,8 @@ from mesa_models.studies.claims import Claim
 from mesa_models.sweeps import sweep
 from mesa_models.sweeps.designs import Design
 from mesa_models.sweeps.plan import Plan
+from mesa_models.sweeps.running import ChangedRulesError
+from mesa_models.sweeps.store import folders_holding
 
 
 @dataclass
@@ -46,14 +50,15 @@ class Lab:
     def sweep(
         self, model: type[Simulation], design: Design, replicates: int = 1, record: str = "final", **fixed: Any
     ) -> pd.DataFrame:
-        """A sweep in a folder named for what it runs: studies share it, and edited rules get a new one."""
-        plan = Plan(model, design, fixed, replicates, record)
-        identity = repr([plan.rules.digest, self.seed, record, plan.names, [c.key for c in plan.conditions]])
-        folder = self.out / "runs" / f"{model.__name__}-{hashlib.sha256(identity.encode()).hexdigest()[:16]}"
-        return sweep(
-            model, design, fixed=fixed, replicates=replicates, seed=self.seed, record=record,
-            workers=self.workers, out=folder, progress=sys.stderr.isatty(),
+        """A sweep in the folder that holds it, which studies share, or in a new one if the rules have changed."""
+        run = partial(
+            sweep, model, design, fixed=fixed, replicates=replicates, seed=self.seed, record=record,
+            workers=self.workers, progress=sys.stderr.isatty(),
         )  # fmt: skip
+        for folder in folders_holding(self.out / "runs", Plan(model, design, fixed, replicates, record), self.seed):
+            with suppress(ChangedRulesError):
+                return run(out=folder)
+        return run(out=self.out / "runs" / f"{model.__name__}-{uuid.uuid4().hex[:16]}")
 
 
 @dataclass(frozen=True)

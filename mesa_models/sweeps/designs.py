@@ -10,9 +10,11 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from mesa_models.core.files import FileError, read_csv
+from mesa_models.core.content import is_graph
+from mesa_models.core.files import FileError
 from mesa_models.core.model import Simulation
 from mesa_models.core.parameters import ParameterError, unknown, value_type
+from mesa_models.core.reading import read_csv
 from mesa_models.core.seeds import resolve_seed
 
 MAX_ROWS = 1_000_000
@@ -40,12 +42,13 @@ def design_rows(model: type[Simulation], design: Design) -> list[dict[str, Any]]
 
 
 def grid(values: Mapping[str, Any]) -> list[dict[str, Any]]:
-    """Every combination. A value that is text, or not iterable, is the only one for its parameter."""
+    """Every combination. A value that is text, a mapping, a graph or not iterable is the only one for its parameter."""
     axes = {}
     for name, given in values.items():
         if isinstance(given, set | frozenset):
             given = sorted(given, key=str)
-        single = isinstance(given, str) or not np.iterable(given)
+        # A mapping or a graph is iterable too, but is one value.
+        single = isinstance(given, str | Mapping) or is_graph(given) or not np.iterable(given)
         axes[name] = [given] if single else list(itertools.islice(given, MAX_ROWS + 1))
         if not axes[name]:
             raise ParameterError(f"{name} has an empty list of values")
@@ -56,7 +59,9 @@ def grid(values: Mapping[str, Any]) -> list[dict[str, Any]]:
 def read_design(model: type[Simulation], path: str | Path) -> list[dict[str, Any]]:
     """The rows of a CSV file that has a column for each parameter."""
     known = model.keywords()
-    table = read_csv(Path(path), known)
+    fields = model.Parameters.model_fields
+    text = [name for name, field in fields.items() if field.annotation is str]
+    table = read_csv(Path(path), known, text=text, optional=[name for name in known if _may_be_none(model, name)])
     for name in table:
         if name not in known:
             raise FileError(f"{path}: {unknown('parameter', name, known)}")
@@ -70,15 +75,27 @@ def read_design(model: type[Simulation], path: str | Path) -> list[dict[str, Any
     return rows
 
 
+def _may_be_none(model: type[Simulation], name: str) -> bool:
+    try:
+        model.Parameters.check_each({name: None})
+    except ParameterError:
+        return False
+    return True
+
+
 def from_text(model: type[Simulation], name: str, text: str) -> Any:
     """A typed value, as far as it needs reading before the model's own check."""
     field = model.Parameters.model_fields.get(name)
+    if field and field.annotation is str:
+        return text
     if re.fullmatch(r"[-+]?[\d.]*\d,\d+([eE][-+]?\d+)?", text):
         raise ParameterError(f"{name} is {text!r}; write decimals with a point, and thousands with no comma")
     if field and value_type(field) is int and re.fullmatch(r"-?[1-9]\d{0,2}(\.\d{3})+", text):
         raise ParameterError(f"{name} is {text!r}, where the point may mark thousands; write only its digits")
-    if text.lower() in ("", "none"):
+    if text.lower() in ("", "none", "na"):
         return None
+    if text.lower() in ("true", "false") and not field:
+        return text.lower() == "true"
     try:
         return int(text) if text.lstrip("+-").isdecimal() else float(text)
     except ValueError:

@@ -1,31 +1,30 @@
-"""Running a sweep, and any one of its runs again."""
+"""Running a sweep."""
 
-import os
-import sys
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import BrokenExecutor
 from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-import cloudpickle
-import joblib
 import numpy as np
 import pandas as pd
 from tqdm.auto import tqdm
 
+from mesa_models.core import interrupts
 from mesa_models.core.model import Simulation
 from mesa_models.core.parameters import ParameterError
+from mesa_models.core.recording import gigabytes
 from mesa_models.core.seeds import resolve_seed
 from mesa_models.sweeps.designs import Design
-from mesa_models.sweeps.plan import Plan
-from mesa_models.sweeps.store import in_order, open_store
-from mesa_models.sweeps.worker import Columns, Run, follow_parent, run_one
+from mesa_models.sweeps.parts import FolderError
+from mesa_models.sweeps.plan import Plan, Run
+from mesa_models.sweeps.pool import Pool
+from mesa_models.sweeps.replay import change_in_rules
+from mesa_models.sweeps.store import AFRESH, Store, in_order, open_store
+from mesa_models.sweeps.worker import Columns
 
-Model = TypeVar("Model", bound=Simulation)
-
-MAX_WORKERS = 4096
+MAX_TABLE_VALUES = 1_000_000_000
 BATCH_ROWS = 50_000
 # A batch is saved after a twentieth of the time so far, within these limits in seconds.
 BATCH_SECONDS = (1.0, 60.0)
@@ -36,6 +35,10 @@ class SweepError(RuntimeError):
 
     results: pd.DataFrame
     failures: pd.DataFrame
+
+
+class ChangedRulesError(FolderError):
+    """A folder's runs were made by other rules."""
 
 
 def sweep(
@@ -51,6 +54,7 @@ def sweep(
     out: str | Path | None = None,
     load: bool = True,
     progress: bool = True,
+    allow_changed_rules: bool = False,
 ) -> pd.DataFrame:
     """Run a model for every row of a design, and return a tidy table.
 
@@ -66,18 +70,22 @@ def sweep(
         out: A folder that results stream to. The same call then does only what is missing.
         load: False returns an empty table, for results in `out` that are too large for memory.
         progress: Whether to show a progress bar.
+        allow_changed_rules: Go on in a folder whose runs were made by other rules. Those runs are kept,
+            and a column `rules_version` tells them from the new ones.
     """
     plan = Plan(model, {} if design is None else design, fixed or {}, replicates, record)
-    if workers is not None and not (isinstance(workers, int | np.integer) and 1 <= workers <= MAX_WORKERS):
-        raise ParameterError(f"workers must be a whole number from 1 to {MAX_WORKERS}, or None; got {workers!r}")
-    if plan.rules.patched and (workers != 1 or cluster is not None):
-        raise ParameterError(
-            f"workers cannot see what was assigned on {min(plan.rules.patched)}; subclass it, or use workers=1"
-        )
     if not load and out is None:
         raise ParameterError("load=False needs a folder in out, or the results would be lost")
+    if load and plan.n_values > MAX_TABLE_VALUES:
+        raise ParameterError(
+            f"the table would have {plan.n_values:,} values, and take about {gigabytes(plan.n_values)} to build; the "
+            f"limit is {MAX_TABLE_VALUES:,}. Record less, or give a folder in out and load=False"
+        )
     with ExitStack() as stack:
+        pool = Pool(plan, workers, cluster, stack)
         store = None if out is None else stack.enter_context(open_store(Path(out), plan, seed))
+        if store:
+            _resume(store, pool, allow_changed_rules)
         root_seed, done = (store.seed, store.done()) if store else (resolve_seed(seed=seed), {})
         kept: list[pd.DataFrame] = []
         collector = _Collector(plan, store.append if store else kept.append)
@@ -88,8 +96,7 @@ def sweep(
         stopped: BaseException | None = None
         try:
             if n_done < n_runs:
-                n_jobs = workers or (1 if n_runs - n_done == 1 else -1)
-                with closing(_outcomes(plan, plan.runs(root_seed, done), n_jobs, cluster)) as outcomes:
+                with closing(pool.outcomes(plan.runs(root_seed, done), few=n_runs - n_done == 1)) as outcomes:
                     for run, outcome in outcomes:
                         collector.add(run, outcome)
                         bar.update()
@@ -101,37 +108,24 @@ def sweep(
         if store:
             store.note_failures(failures)
         interrupted = isinstance(stopped, KeyboardInterrupt)
-        results = in_order(list(store.planned()) if store and load and not interrupted else kept)
-    results.attrs["seed"] = root_seed
+        parts = list(store.planned()) if store and load and not interrupted else kept
+        results = in_order(parts, {"seed": root_seed, "record": record, "parameters": plan.names})
     if stopped or len(failures):
         raise _unfinished(stopped, results, failures, n_runs, out)
     return results
 
 
-def _outcomes(plan: Plan, runs: Iterator[Run], n_jobs: int, cluster: Any) -> Any:
-    """A generator of `run_one`'s results as they come. joblib groups short runs into larger tasks."""
-    task = joblib.delayed(run_one)
-    tasks = (task(plan.model, plan.conditions[run[0]].values, plan.record, run) for run in runs)
-    with ExitStack() as stack:
-        # A worker that imported the user's module itself might have an older or a newer version of it.
-        for name in plan.rules.modules & sys.modules.keys() - cloudpickle.list_registry_pickle_by_value():
-            cloudpickle.register_pickle_by_value(sys.modules[name])
-            stack.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
-        if cluster is not None:
-            stack.enter_context(joblib.parallel_config("dask", client=_client(cluster, stack)))
-            n_jobs = -1
-        pool = joblib.Parallel(
-            n_jobs, return_as="generator_unordered", initializer=follow_parent, initargs=(os.getpid(),)
-        )
-        yield from pool(tasks)
-
-
-def _client(cluster: Any, stack: ExitStack) -> Any:
+def _resume(store: Store, pool: Pool, allow_changed_rules: bool) -> None:
     try:
-        from distributed import Client
-    except ImportError:
-        raise ParameterError('cluster needs Dask: in the project\'s folder, run pip install ".[cluster]"') from None
-    return cluster if isinstance(cluster, Client) else stack.enter_context(Client(cluster, timeout=10))
+        change = change_in_rules(store, pool)
+    except BrokenExecutor as error:
+        raise _unfinished(error, pd.DataFrame(), pd.DataFrame(), 0, store.folder) from error
+    if change and not allow_changed_rules:
+        raise ChangedRulesError(
+            f"{store.folder} was made by other rules: {change}. {AFRESH}. To keep its runs and go on under the new "
+            "rules, pass allow_changed_rules=True (--allow-changed-rules on the command line)"
+        )
+    store.begin(new_rules=bool(change))
 
 
 class _Collector:
@@ -156,7 +150,11 @@ class _Collector:
             self.flush()
 
     def flush(self) -> None:
-        # Emptied first: a batch that is interrupted is run again, and never saved twice.
+        with interrupts.held():
+            self._save_waiting()
+
+    def _save_waiting(self) -> None:
+        # Emptied first: a batch that cannot be saved is run again, and never saved twice.
         waiting, self._waiting, self._rows, self._saved = self._waiting, [], 0, time.monotonic()
         if waiting:
             runs, outcomes = zip(*waiting, strict=True)
@@ -203,20 +201,3 @@ def _unfinished(
         )
     error.results, error.failures = results, failures
     return error
-
-
-def rerun(model: type[Model], row: Any, **overrides: Any) -> Model:
-    """Run one row of a sweep's table again, and return the model.
-
-    A table holds only the name of a class, so pass any that the design had, as in `forager_class=Mine`.
-    """
-    row = row._asdict() if hasattr(row, "_asdict") else dict(row)
-    if "seed" not in row:
-        raise ParameterError("row must be a whole row of a sweep's table, with its parameters and its seed")
-    classes = {name: f.default for name, f in model.Parameters.model_fields.items() if isinstance(f.default, type)}
-    values = {name: None if pd.isna(row[name]) else row[name] for name in model.keywords() if name in row}
-    values |= {name: kind for name, kind in classes.items() if values.get(name) == kind.__name__}
-    values.pop("seed", None)
-    run = model.seeded(row["seed"], values | overrides)
-    run.run_model()
-    return run

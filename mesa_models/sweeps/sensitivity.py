@@ -28,14 +28,17 @@ def sobol_indices(
         raise ParameterError(f"n must be a power of two that gives at most {MAX_ROWS:,} rows; got {n}")
     if measure not in model.columns:
         raise unknown("measure", measure, model.columns)
+    if taken := {"record", "load"} & options.keys():
+        raise ParameterError(f"sobol_indices needs each run's final row, so it takes no {min(taken)}")
     names = list(bounds)
     problem = {"num_vars": len(names), "names": names, "bounds": [[0, 1]] * len(names)}
     design = scaled(model, bounds, sampling.sample(problem, n, calc_second_order=False, seed=seed))
     results = sweep(model, design, seed=seed, record="final", **options)
-    if not pd.api.types.is_numeric_dtype(results[measure]) or results[measure].isna().any():
-        raise ParameterError(f"measure must be a number in every run, and {measure} is not")
+    if not pd.api.types.is_numeric_dtype(results[measure]) or not np.isfinite(results[measure].astype(float)).all():
+        raise ParameterError(f"measure must be a finite number in every run, and {measure} is not")
     outputs = design.join(results.groupby(names)[measure].mean(), on=names)[measure].to_numpy(float)
-    if np.ptp(outputs) == 0:
+    outputs = outputs / (np.abs(outputs).max() or 1)  # so that no square overflows
+    if np.ptp(outputs) < 1e-12:
         raise ParameterError(f"{measure} is the same in every run, so there is no variance to explain")
     found = analysis.analyze(problem, outputs, calc_second_order=False, seed=seed + 1)
     rows = [

@@ -6,12 +6,9 @@ import pandas as pd
 
 from mesa_models.core.intervals import Estimate, estimate
 from mesa_models.core.parameters import ParameterError, unknown
+from mesa_models.sweeps.plan import RUN_COLUMNS
 
-
-def varied_parameters(results: pd.DataFrame) -> list[str]:
-    """The parameters that take more than one value in a sweep's table."""
-    names = results.columns[: results.columns.get_loc("condition")] if "condition" in results else []
-    return [name for name in names if results[name].nunique(dropna=False) > 1]
+TIMES = ("tick", "generation")
 
 
 def summarise(
@@ -19,19 +16,20 @@ def summarise(
 ) -> pd.DataFrame:
     """The mean of each measure with its 95% interval, in a row for each group and measure.
 
-    The groups are by default those of the parameters that vary. A measure that is text gives the
-    share of each of its values. Each run must have one row in a group, or the intervals would be
-    too narrow: for a table of steps, add the time to `by`.
+    The groups are by default those of the parameters that vary, and `by=[]` pools all the rows. A
+    measure that is text gives the share of each of its values. Each run must have one row in a group,
+    or the intervals would be too narrow: for a table of steps, add the time to `by`.
     """
     measures = [measures] if isinstance(measures, str) else list(measures)
-    groups = varied_parameters(results) if by is None else [by] if isinstance(by, str) else list(by)
+    if levels := [name for name in results.index.names if name and name not in results]:
+        results = results.reset_index(levels)
+    groups = [] if by is None else [by] if isinstance(by, str) else list(by)
     for name in (*measures, *groups):
         if name not in results:
             raise unknown("column", name, results.columns)
-    if {"condition", "replicate"} <= set(results) and results.duplicated(
-        list({*groups, "condition", "replicate"})
-    ).any():
-        raise ParameterError("a run has several rows in one group; pick one time, or add the time to by")
+    if by is None:
+        groups = _varied_parameters(results, measures)
+    _check_one_row_a_run(results, groups)
     values = {}
     for name in measures:
         if pd.api.types.is_numeric_dtype(results[name]):
@@ -47,3 +45,59 @@ def summarise(
         for name, column in values.items()
     ]
     return pd.DataFrame(rows, columns=[*groups, "measure", *Estimate._fields])
+
+
+def _varied_parameters(results: pd.DataFrame, measures: list[str]) -> list[str]:
+    """They stand before `condition` in a whole table. Any part of one still names them in its `attrs`."""
+    columns, noted = list(results.columns), results.attrs.get("varied")
+    start = columns.index("condition") if "condition" in columns else None
+    if start is not None and (noted is None or tuple(columns[start : start + 3]) == RUN_COLUMNS):
+        names = [*columns[:start], *(noted or ())]
+    elif noted is not None:
+        names = noted
+    elif others := [name for name in columns if name not in (*measures, *RUN_COLUMNS)]:
+        raise ParameterError(
+            f"this table does not say which columns are parameters; name them, as in by={others[0]!r}, or give "
+            "by=[] to pool all its rows"
+        )
+    else:
+        names = []
+    names = [name for name in dict.fromkeys(names) if name in results and name not in measures]
+    groups = [name for name in names if results[name].nunique(dropna=False) > 1]
+    lost = [name for name in noted or () if name not in groups and (name not in results or name in measures)]
+    if start is not None:
+        # Conditions that differ only in their own seeds have one run each, and belong together.
+        could_differ = lost or (noted is None and ("replicate" not in results or results["replicate"].any()))
+        is_pooled = could_differ and _varies_in_a_group(results, ["condition"], groups)
+    else:
+        is_pooled = bool(lost)
+    if is_pooled:
+        raise ParameterError(
+            f"this table lacks {', '.join(lost) or 'a parameter'}, which varied, so its conditions would be pooled; "
+            "keep that column, or name the groups in by (by=[] pools all the rows)"
+        )
+    return groups
+
+
+def _check_one_row_a_run(results: pd.DataFrame, groups: list[str]) -> None:
+    record, varied = results.attrs.get("record"), results.attrs.get("varied", [])
+    times = [name for name in TIMES if name in results]
+    if {"condition", "replicate"} <= set(results):
+        run = ["condition", "replicate"]
+    elif record == "final":
+        return
+    elif marks := [name for name in ("replicate", "seed") if name in results]:
+        run = [*marks, *(name for name in ("condition", *varied) if name in results)]
+    elif record == "agents" or (record == "steps" and not times):
+        raise ParameterError("a run may have several rows in this table; keep its columns condition and replicate")
+    else:
+        run = []  # With nothing to tell runs apart, each group must be of one time.
+    if results.duplicated(list({*groups, *run})).any() if run else _varies_in_a_group(results, times, groups):
+        raise ParameterError("a run has several rows in one group; pick one time, or add the time to by")
+
+
+def _varies_in_a_group(results: pd.DataFrame, names: list[str], groups: list[str]) -> bool:
+    def count(columns: list[str]) -> int:
+        return len(results.drop_duplicates(list(set(columns)))) if columns else 1
+
+    return count([*groups, *names]) > count(groups)

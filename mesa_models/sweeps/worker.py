@@ -1,5 +1,6 @@
-"""What happens in a worker process."""
+"""One run, in this process or in a worker's."""
 
+import copy
 import os
 import signal
 import threading
@@ -7,38 +8,51 @@ import time
 import traceback
 from typing import Any
 
+from mesa_models.core import interrupts, mesa_internals
+from mesa_models.core.content import SCALARS
 from mesa_models.core.model import Simulation
+from mesa_models.sweeps.plan import Run
 
-Run = tuple[int, int, int]  # condition, replicate, seed
 Columns = dict[str, list[Any]]
+Outcome = tuple[Run, Columns | str]
 
 
-def run_one(model_class: type[Simulation], values: dict[str, Any], record: str, run: Run) -> tuple[Run, Columns | str]:
+def run_one(model_class: type[Simulation], values: dict[str, Any], record: str, run: Run) -> Outcome:
     """The run's columns, or the traceback of its error."""
     try:
-        recording = {"record_agents": True} if record == "agents" else {}
-        model = model_class.seeded(run[2], values | recording)
-        if record == "final":
-            columns = {name: [value] for name, value in model.finish().items()}
-        else:
-            model.run_model()
-            columns = model.datacollector.model_vars if record == "steps" else _agent_columns(model)
-        model.discard()
+        return run, interrupts.unheld(_columns_of_run, model_class, values, record, run[2])
     except Exception:
         return run, traceback.format_exc()
-    return run, columns
 
 
-def _agent_columns(model: Simulation) -> Columns:
+def _columns_of_run(model_class: type[Simulation], values: dict[str, Any], record: str, seed: int) -> Columns:
+    # A run that changed a value would otherwise reach the next in its process, so results would depend on workers.
+    values = {name: value if isinstance(value, SCALARS) else copy.deepcopy(value) for name, value in values.items()}
+    model = model_class.seeded(seed, values | ({"record_agents": True} if record == "agents" else {}))
+    if record == "final":
+        columns = {name: [value] for name, value in model.finish().items()}
+    else:
+        model.run_model()
+        columns = model.datacollector.model_vars if record == "steps" else agent_columns(model)
+    model.discard()
+    return columns
+
+
+def agent_columns(model: Simulation) -> Columns:
     collector = model.datacollector
-    steps = zip(collector.model_vars[model.time_unit], collector._agent_records.values(), strict=True)
+    if model.time_unit not in collector.model_vars:
+        raise ValueError(f'record="agents" needs {model.time_unit} among the columns')
+    steps = zip(collector.model_vars[model.time_unit], mesa_internals.agent_rows(collector), strict=True)
     rows = [(when, *row[1:]) for when, agents in steps for row in agents]
     names = (model.time_unit, "agent_id", *collector.agent_reporters)
     return dict(zip(names, map(list, zip(*rows, strict=True)), strict=True))
 
 
-def follow_parent(parent: int) -> None:
-    """Leave Ctrl-C to the parent process, and exit when it does, even if it is killed."""
+def follow_parent(parent: int, surroundings: str) -> None:
+    """Leave Ctrl-C to the parent process, and exit when it does, even if it is killed.
+
+    joblib starts new workers when these arguments change, which is all that `surroundings` is for.
+    """
 
     def watch() -> None:
         while os.getppid() == parent:

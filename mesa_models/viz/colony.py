@@ -121,7 +121,7 @@ class ColonyPlayback(Playback):
 def python_lines(model: ForagingModel) -> str:
     """A script that repeats the run so far, with all that was done to it."""
     events = [aftermath.event for aftermath in model.ledger.aftermaths] + list(map(str, model.pending_events))
-    given = model.initial_parameters.changed() | {"rng": model.seed}
+    given = model.initial_parameters.changed() | {"rng": model.initial_seed}
     given.pop("events", None)
     classes = [type(model), *(value for value in given.values() if isinstance(value, type))]
     lines = [f"from {_home_of(kind)} import {kind.__name__}" for kind in classes]

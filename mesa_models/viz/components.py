@@ -16,7 +16,7 @@ from mesa_models.plots.style import words
 from mesa_models.viz import charts
 from mesa_models.viz.playback import Playback
 
-STYLE = Path(__file__).with_name("style.css").read_text()
+STYLE = Path(__file__).with_name("style.css").read_text(encoding="utf-8")
 FIRST_SEED = "1"
 
 

@@ -21,6 +21,7 @@ from mesa_models import (
     sweep,
     trace_match,
 )
+from mesa_models.core.numba_internals import handle_of
 from mesa_models.foraging import Birth, Death, Forager, rules
 from mesa_models.punishment import Learner, dynamics, game, moran, theory
 from mesa_models.punishment import rules as match_rules
@@ -102,7 +103,7 @@ def punishment(folder):
 
     def kernel(repeat):
         models = [StrategyModel(**row, rng=10_000 * repeat + i) for i, row in enumerate(design)]
-        calls = [(10_000, m.population, m.progress, m.parameters.as_record, False, m.rng) for m in models]
+        calls = [(10_000, m.population, m.progress, m.parameters.as_record, False, handle_of(m.rng)) for m in models]
         evolve = moran.compiled_moran_loop(moran.parent_weights, "")
         return timed(lambda _: [evolve(*call) for call in calls], len(calls))(repeat)
 

@@ -106,7 +106,7 @@ def test_foreign_files_are_refused_and_never_unpickled(tmp_path):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"header": {"version": 2}}, "format version 2"),
+        ({"header": {"version": 3}}, "format version 3"),
         ({"state": np.full(8, 10**6)}, "damaged"),
         ({"table": np.full(8, 99)}, "damaged"),
         ({"pheromone": np.zeros((2, 3, 3))}, "damaged"),

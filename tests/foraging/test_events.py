@@ -127,8 +127,15 @@ def test_moving_the_target_wipes_the_field_and_keeps_the_home():
 def test_setting_the_exploration_rate_restarts_everyones():
     model = trained(events=SetParameter(300, "exploration_rate", 0.7))
     assert set(model.agents.get("exploration_rate")) == {0.7}
+
+
+def test_assigning_a_parameter_fires_an_event():
+    model = trained()
     model.evaporation_rate = 0
-    assert run(model).pheromone.max() < 0.2 * 8 + 1e-6
+    model.pheromone[:] = 1
+    before = sum(model.agents.get("drops"))
+    model.run_to(301)
+    assert model.pheromone.sum() == pytest.approx(0.2 * (sum(model.agents.get("drops")) - before))
     assert model.event_log["event"].iloc[-1] == "SetParameter(at=300, name='evaporation_rate', value=0)"
 
 
@@ -167,8 +174,9 @@ def test_the_trip_rate_counts_each_forager_for_as_long_as_it_lived():
 
 
 def test_roles_kinds_and_switches_follow_their_definitions():
-    model = ForagingModel(**SMALL | {"max_ticks": 3000}, record_agents=True, rng=3)
-    table = run(model).datacollector.get_agent_vars_dataframe()
+    colonies = (run(ForagingModel(**SMALL | {"max_ticks": 3000}, record_agents=True, rng=seed)) for seed in range(99))
+    model = next(colony for colony in colonies if colony.time_to_trail < 2000 and colony.crafty_free_riders)
+    table = model.datacollector.get_agent_vars_dataframe()
     role, kind, drops = (table[name].unstack().to_numpy() for name in ("role", "kind", "drops"))
     dropped = np.diff(drops, axis=0) > 0
     assert (role[0] == "undecided").all()
@@ -193,11 +201,11 @@ def test_the_dip_and_the_recovery(rates, dip, recovery):
     assert (aftermath.dip, aftermath.recovery_time) == pytest.approx((dip, recovery), nan_ok=True)
 
 
-@pytest.mark.parametrize("role", ["dropper", "free_rider"])
-def test_the_baseline_is_the_lower_of_the_colonys_rate_and_the_survivors(role):
-    model = ForagingModel(rng=1).run_to(20_000)
-    dropper_rate = np.mean([forager.trip_rate for forager in model.foragers if forager.role == "dropper"])
-    assert dropper_rate < model.trip_rate
+@pytest.mark.parametrize(("role", "expected"), [("dropper", 70), ("free_rider", 40)])
+def test_the_baseline_is_the_lower_of_the_colonys_rate_and_the_survivors(role, expected):
+    model = trained()
+    for i, forager in enumerate(model.foragers):
+        forager.last_drop, forager.trip_rate = (300, 40) if i < 4 else (0, 100)
+    model.ledger.trip_rates[-1] = 70
     model.apply(Death(role=role, fraction=1))
-    expected = model.trip_rate if role == "dropper" else dropper_rate
-    assert model.event_log["trip_rate_before"].item() == pytest.approx(expected)
+    assert model.event_log["trip_rate_before"].item() == expected

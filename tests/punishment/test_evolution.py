@@ -229,9 +229,9 @@ def test_open_ended_biases_start_at_zero_and_need_no_more_memory():
 
 
 def test_an_open_ended_genotype_is_judged_on_its_own_matches():
-    model = OpenEndedModel(population_size=4, rounds=500, mutation_rate=0.3, rng=0).run_to(
-        200
-    )  # storage has been reused
+    # With no discount, abstaining never gains a value, so a thief is sure to try stealing.
+    model = OpenEndedModel(population_size=4, rounds=500, discount=0, mutation_rate=0.3, rng=0)
+    model.run_to(200)  # so that storage has been reused
     thief, *victims = model.agents
     for victim in victims:
         victim.genotype = (-99, -99)

@@ -86,12 +86,35 @@ def test_a_file_as_a_spreadsheet_saves_it_reads_the_same(simulated, tmp_path):
 
 
 @pytest.mark.parametrize(
+    "change",
+    [
+        lambda table: table.assign(subject="A" + table["subject"].astype(str)),
+        lambda table: table.assign(choice=table["choice"].map({0: "FALSE", 1: "TRUE"})),
+        lambda table: table.assign(matchRound=table["matchRound"] + 1),
+        lambda table: table.reset_index().rename(columns={"index": ""}),
+    ],
+)
+def test_another_way_of_writing_the_rounds_gives_the_same_test(simulated, tmp_path, change):
+    change(simulated).to_csv(tmp_path / "people.csv", index=False)
+    found = human.read_participants(tmp_path / "people.csv")
+    assert found.drop(columns="subject").equals(simulated[list(found)[1:]])
+    assert human.persistence_test(found) == pytest.approx(human.persistence_test(simulated), abs=0.01, nan_ok=True)
+
+
+@pytest.mark.parametrize(
     ("spoil", "message"),
     [
         (lambda table: table.drop(columns="choice"), "lacks the column choice"),
         (lambda table: table.assign(role="thief"), "line 2: role must be 0 or 1; got 'thief'"),
         (lambda table: table.assign(oppType=0), "needs both thieves and victims"),
         (lambda table: table[:0], "at least one row"),
+        (lambda table: table.iloc[[*range(80), 3]], "line 82 repeats the round on line 5"),
+        (
+            lambda table: table.assign(matchRound=table["matchRound"] + (table["subject"] == 2)),
+            "line 22: .* starts at 1",
+        ),
+        (lambda table: table.assign(matchRound=table["matchRound"] + 2), "line 2: .* starts at 2"),
+        (lambda table: table.assign(subject=table["subject"].where(table.index != 7)), "line 9: subject must be"),
     ],
 )
 def test_a_bad_file_gets_its_cause(simulated, tmp_path, spoil, message):

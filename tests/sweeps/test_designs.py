@@ -22,16 +22,20 @@ def runs_of(path):
 @given(
     separator=st.sampled_from(",;\t"),
     newline=st.sampled_from(["\n", "\r\n", "\r"]),
-    encoding=st.sampled_from(["utf-8", "utf-8-sig"]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
     header=st.sampled_from([str, str.upper, lambda name: f" {name.title().replace('_', ' ')} "]),
     blank=st.sampled_from([None, 0, 4]),
     spare_column=st.booleans(),
+    title=st.sampled_from([None, "Zoë's plan: discount, 2nd try", 'the "big one', "sep={}"]),
+    index=st.sampled_from([None, "", "Unnamed: 0"]),
+    decimal=st.sampled_from(".,"),
 )
 def test_a_file_as_a_spreadsheet_saves_it_gives_the_same_runs(
-    tmp_path, separator, newline, encoding, header, blank, spare_column
+    tmp_path, separator, newline, encoding, header, blank, spare_column, title, index, decimal
 ):
-    lines = []
-    for row in (map(header, TABLE[0]), *TABLE[1:]):
+    lines = [title.format(separator)] if title else []
+    for number, row in enumerate((map(header, TABLE[0]), *TABLE[1:])):
+        row = [*([] if index is None else [str(number or index)]), *(cell.replace(".", decimal) for cell in row)]
         lines += [] if blank is None else [separator * blank]
         lines.append(
             separator.join(f'"{cell}"' if separator in cell else cell for cell in row) + separator * spare_column
@@ -45,22 +49,47 @@ def test_a_file_as_a_spreadsheet_saves_it_gives_the_same_runs(
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("discount;n_foragers\n0,9;4", "line 2: discount is '0,9'; write decimals with a point"),
-        ("discount\n0,9", "line 2: 2 cells under 1 headers"),
-        ("max_ticks\n100.000", "may mark thousands"),
-        ("My design\ndiscount,n_foragers\n0.9,4", "no title above"),
-        ("My design,\ndiscount,n_foragers\n0.9,4", "no title above"),
+        ("trip_reward;n_foragers\n1.500;4", "line 2: trip_reward is '1.500', where the mark may part thousands"),
+        ("trip_reward;discount\n1,500;1", "line 2: trip_reward is '1,500'"),
+        ("trip_reward;discount;learning_rate\n1.500;0,5;0.5", "line 2: trip_reward is '1.500'"),
+        ("discount,n_foragers\n0,9,4", "line 2: 3 cells under 2 headers"),
+        ("max_ticks\n100.000", "may part thousands"),
+        ("max_ticks,discount\n100.000,1", "may mark thousands"),
+        ("0.8,5\ndiscount,n_foragers\n0.9,4", "line 1: a row of numbers stands above the header"),
+        ("0.8,5\n0.9,4", "needs a header"),
+        ("events\n\nFreeze(at=5)", "line 2 is empty; write none"),
+        ('discount\n""\n0.5', "line 2: discount must be"),
+        ('events,discount\n"Freeze(at=5),1\nnone,1', "never closed"),
         ("discont\n0.9", "did you mean 'discount'"),
         ("discount,Discount\n0.9,0.8", "more than one column named 'discount'"),
         ("discount,n_foragers\n0.9,4\n\n,5", "line 4: discount must be"),
         ("discount\n", "at least one row"),
-        ("discount\n0.9".encode("utf-16"), "CSV UTF-8"),
+        (b"PK\x03\x04" + bytes(99), "is a workbook"),
     ],
 )
 def test_a_doubtful_file_gets_its_cause(tmp_path, text, cause):
     (tmp_path / "design.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
     with pytest.raises(FileError, match=cause):
         read_design(ForagingModel, tmp_path / "design.csv")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("trip_reward;discount\n1.500;0,5\n1,500;1", [(1500, 0.5), (1.5, 1)]),
+        ("trip_reward;discount\n1.500;0.5\n1,500;1", [(1.5, 0.5), (1500, 1)]),
+        ("trip_reward,discount\n1.500,1", [(1.5, 1)]),
+        ("trip_reward\n0,5\n1.234,5\n\u22122\n10 000\n1.000.000", [(0.5,), (1234.5,), (-2,), (10_000,), (10**6,)]),
+        ("trip_reward\n1.125\n\n2", [(1.125,), (2,)]),
+        ('events\n""\nFreeze(at=5)\nNA\n""\n\n', [(None,), ("Freeze(at=5)",), (None,), (None,)]),
+        ('"discount";"can_drop"\n"1";0,5;TRUE\n"2";1;FALSE', [(0.5, "TRUE"), (1, "FALSE")]),
+        ("discount,events\n1,“Death(at=5, count=2)”", [(1, "Death(at=5, count=2)")]),
+        ("discount\n0.5\ndiscount\n0.6", [(0.5,), (0.6,)]),
+    ],
+)
+def test_a_files_values(tmp_path, text, expected):
+    (tmp_path / "design.csv").write_text(text, encoding="utf-8")
+    assert [tuple(row.values()) for row in read_design(ForagingModel, tmp_path / "design.csv")] == expected
 
 
 @pytest.mark.parametrize("sample", [latin_hypercube, sobol_sample])

@@ -1,6 +1,8 @@
 import errno
 import json
 import os
+import platform
+import shutil
 import signal
 import subprocess
 import sys
@@ -9,9 +11,11 @@ import time
 import pandas as pd
 import psutil
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from mesa_models import ForagingModel, StrategyModel, SweepError, load, sweep
-from mesa_models.sweeps import FolderError, running
+from mesa_models import StrategyModel, SweepError, load, sweep
+from mesa_models.sweeps import FolderError, replay, running
 from tests.helpers import ROOT, python
 from tests.sweeps.models import Fickle
 
@@ -43,9 +47,10 @@ def test_only_what_is_missing_is_run(fickle, tmp_path):
     first = fickle()
     assert len(started(tmp_path)) == 6
     assert fickle(seed=None).equals(first)
-    assert not started(tmp_path)
+    assert len(started(tmp_path)) == replay.FEWEST
     more = fickle([0.7, *THETAS], replicates=3)
-    assert started(tmp_path) == set(more["seed"]) - set(first["seed"])
+    assert set(more["seed"]) - set(first["seed"]) <= (again := started(tmp_path))
+    assert len(again & set(first["seed"])) == replay.FEWEST
     assert more.equals(fickle([0.7, *THETAS], replicates=3, out=None))
     assert fickle([0.7, *THETAS], replicates=1).equals(fickle([0.7, *THETAS], replicates=1, out=None))
 
@@ -55,12 +60,9 @@ def test_load_and_pandas_read_the_folder_back(fickle, tmp_path):
     assert load(tmp_path / "runs").equals(table)
     assert pd.read_parquet(tmp_path / "runs").equals(table)
     manifest = json.loads((tmp_path / "runs/_manifest.json").read_text())
-    assert (manifest["version"], manifest["model"], manifest["seed"], len(manifest["conditions"])) == (
-        1,
-        "Fickle",
-        1,
-        3,
-    )
+    assert [manifest[name] for name in ("version", "model", "seed", "runs")] == [2, "Fickle", 1, 6]
+    assert manifest["python"] == platform.python_version()
+    assert (manifest["defaults"] | manifest["conditions"][0]).items() >= {"theta": 0.1, "rounds": 5000}.items()
     assert {"mesa", "numba", "numpy"} <= manifest["packages"].keys()
 
 
@@ -92,35 +94,51 @@ def test_a_folder_of_other_files_is_refused(fickle, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["thesis.txt"]
 
 
-RULES = """
-from mesa_models.foraging import Forager, rules
-COST = {cost}
-def extra(forager):  # {comment}
-    return COST * (forager.action > {action})
-class Mine(Forager):
-    def reward(self, made_trip, parameters):
-        return rules.reward(self, made_trip, parameters) - extra(self)
-"""
+@given(place=st.floats(0, 1, exclude_max=True), bit=st.integers(0, 7))
+def test_any_flipped_bit_in_a_part_is_found(fickle, tmp_path, place, bit):
+    if not (tmp_path / "runs").exists():
+        fickle()
+    part = min((tmp_path / "runs").glob("part-*"))
+    whole = part.read_bytes()
+    flipped = bytearray(whole)
+    flipped[int(place * len(whole))] ^= 1 << bit
+    part.write_bytes(flipped)
+    for read in (fickle, lambda: load(tmp_path / "runs")):
+        with pytest.raises(FolderError, match=f"{part.name} is damaged"):
+            read()
+    part.write_bytes(whole)
 
 
-def test_changed_rules_are_refused_but_a_changed_comment_is_not(tmp_path):
-    def run(**changes):
-        cell = {"__name__": "__main__"}
-        exec(RULES.format(**{"cost": 1, "action": 2, "comment": ""} | changes), cell)
-        sweep(ForagingModel, {"forager_class": cell["Mine"], "max_ticks": 2}, out=tmp_path, progress=False)
+def test_a_copy_of_a_part_counts_once_and_a_strangers_part_is_refused(fickle, tmp_path):
+    table = fickle()
+    part = min((tmp_path / "runs").glob("part-*"))
+    for name in (f"{part.stem} (1)", "part-00000077"):
+        shutil.copy(part, part.with_stem(name))
+    assert load(tmp_path / "runs").equals(table)
+    assert fickle().equals(table)
+    fickle(seed=2, out=tmp_path / "other")
+    shutil.copy(tmp_path / "other" / part.name, part.with_stem("part-00000078"))
+    with pytest.raises(FolderError, match=r"part-00000078\.parquet was not written by this sweep"):
+        load(tmp_path / "runs")
 
-    run()
-    run(comment="a remark\n")
-    for changes in ({"cost": 2}, {"action": 3}):
-        with pytest.raises(FolderError, match="other rules"):
-            run(**changes)
+
+@pytest.mark.parametrize("which", [min, max])
+def test_a_missing_part_is_named_and_its_runs_are_done_again(fickle, tmp_path, which):
+    fickle(replicates=1)
+    table = fickle()
+    (part := which((tmp_path / "runs").glob("part-*"))).unlink()
+    with pytest.raises(FolderError, match=f"{part.name} is missing"):
+        load(tmp_path / "runs")
+    assert fickle().equals(table)
+    assert load(tmp_path / "runs").equals(table)
 
 
-def test_a_damaged_batch_is_named(fickle, tmp_path):
+def test_a_changed_default_is_named(fickle, tmp_path):
     fickle()
-    (part,) = (tmp_path / "runs").glob("part-*")
-    part.write_bytes(part.read_bytes()[:100])
-    with pytest.raises(FolderError, match=part.name):
+    manifest = json.loads((tmp_path / "runs/_manifest.json").read_bytes())
+    manifest["defaults"]["rounds"] = 4000
+    (tmp_path / "runs/_manifest.json").write_text(json.dumps(manifest))
+    with pytest.raises(FolderError, match="the default of rounds is 5000, and was 4000"):
         fickle()
 
 
@@ -142,8 +160,9 @@ def test_a_dead_worker_is_noticed_and_the_sweep_resumes(fickle, tmp_path):
     assert fickle(workers=2, replicates=20).equals(fickle(replicates=20, out=None))
 
 
-def test_a_full_disk_gives_a_clear_error_and_the_folder_resumes(fickle, tmp_path, monkeypatch):
-    room = iter([True] * 3)
+@pytest.mark.parametrize(("writes", "saved"), [(5, 1), (6, 1), (7, 2), (8, 2)])
+def test_a_full_disk_gives_a_clear_error_and_the_folder_resumes(fickle, tmp_path, monkeypatch, writes, saved):
+    room = iter([True] * writes)
 
     def fsync(descriptor):
         if not next(room, False):
@@ -154,7 +173,8 @@ def test_a_full_disk_gives_a_clear_error_and_the_folder_resumes(fickle, tmp_path
         patch.setattr(running, "BATCH_ROWS", 1)
         with pytest.raises(OSError, match="No space left"):
             fickle()
-    assert len(load(tmp_path / "runs")) == 2
+    with pytest.warns(UserWarning, match=f"holds {saved} of 6 runs"):
+        assert len(load(tmp_path / "runs")) == saved
     assert fickle().equals(fickle(out=None))
 
 
@@ -182,12 +202,13 @@ sweep(Fickle, design, replicates=300, seed=1, workers=2, out={str(tmp_path / "ru
     _, left = psutil.wait_procs(children, timeout=10)
     assert len(children) >= 2
     assert [child for child in left if child.status() != psutil.STATUS_ZOMBIE] == []
-    saved = set(load(tmp_path / "runs")["seed"])
+    with pytest.warns(UserWarning, match="of 900 runs"):
+        saved = set(load(tmp_path / "runs")["seed"])
     assert 0 < len(saved) < 900
     (tmp_path / "slow").unlink()
     started(tmp_path)
     resumed = fickle(replicates=300)
-    assert started(tmp_path) == set(resumed["seed"]) - saved
+    assert len(started(tmp_path)) == 900 - len(saved) + min(replay.FEWEST, len(saved))
     assert resumed.equals(fickle(replicates=300, out=None))
 
 

@@ -1,0 +1,50 @@
+"""Every use of Numba's private names."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+# The addresses of a generator's C struct, of its bit generator and of itself.
+Handle = tuple[int, int, int]
+
+_BIT_GENERATOR = types.NumPyRandomBitGeneratorType("bit_generator")
+_GENERATOR = types.NumPyRandomGeneratorType("NumPyRandomGeneratorType")
+
+
+def handle_of(rng: np.random.Generator) -> Handle:
+    """A generator as a kernel takes it. The caller must keep `rng` alive during the call.
+
+    Numba runs Python code to unpack a `Generator` argument, and crashes if a signal's handler raises there.
+    """
+    bits = rng.bit_generator
+    return bits.ctypes.bit_generator.value, id(bits), id(rng)
+
+
+@intrinsic
+def generator_at(typing_context: Any, handle: Any) -> Any:
+    """In compiled code, the generator that has this handle."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        struct, bits_object, generator_object = cgutils.unpack_tuple(builder, arguments[0])
+        words = builder.inttoptr(struct, context.get_value_type(types.uintp).as_pointer())
+        bits = cgutils.create_struct_proxy(_BIT_GENERATOR)(context, builder)
+        # In the order of NumPy's bitgen_t.
+        for i, name in enumerate(("state", "fnptr_next_uint64", "fnptr_next_uint32", "fnptr_next_double")):
+            setattr(bits, name, builder.load(cgutils.gep(builder, words, i)))
+        bits.state_address, bits.parent = bits.state, builder.inttoptr(bits_object, bits.parent.type)
+        generator = cgutils.create_struct_proxy(_GENERATOR)(context, builder)
+        generator.bit_generator = bits._getvalue()
+        generator.parent = builder.inttoptr(generator_object, generator.parent.type)
+        return generator._getvalue()
+
+    return _GENERATOR(handle), build
+
+
+def jit_arguments(jitted: Any) -> tuple[Callable[..., Any], list[Any] | None, dict[str, Any]]:
+    """The function, the signatures if any were given, and the options that `jit` made this from."""
+    signatures = None if jitted._can_compile else list(jitted.nopython_signatures)
+    return jitted.py_func, signatures, {**jitted.targetoptions, "locals": jitted.locals}

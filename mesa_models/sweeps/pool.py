@@ -1,0 +1,98 @@
+"""Where runs are done: here, in local processes, or on a Dask cluster."""
+
+import os
+import sys
+import uuid
+from collections.abc import Callable, Generator, Iterable
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import joblib
+import numpy as np
+
+import mesa_models
+from mesa_models.core.content import digest_of
+from mesa_models.core.identity import PACKAGE_DIGEST
+from mesa_models.core.parameters import ParameterError
+from mesa_models.core.sealing import patched_classes
+from mesa_models.sweeps.packing import Packer
+from mesa_models.sweeps.plan import Plan, Run
+from mesa_models.sweeps.worker import Outcome, follow_parent, run_one
+
+MAX_WORKERS = 4096
+
+
+class Pool:
+    """Any client that it has to make is closed with `stack`."""
+
+    def __init__(self, plan: Plan, workers: int | None, cluster: Any, stack: ExitStack) -> None:
+        if workers is not None and not (isinstance(workers, int | np.integer) and 1 <= workers <= MAX_WORKERS):
+            raise ParameterError(f"workers must be a whole number from 1 to {MAX_WORKERS}, or None; got {workers!r}")
+        if (patched := patched_classes()) and (workers != 1 or cluster is not None):
+            raise ParameterError(
+                f"workers cannot see what was assigned on {patched[0].__name__}; subclass it, or use workers=1"
+            )
+        self._plan, self._workers, self._cluster, self._stack = plan, workers, cluster, stack
+
+    def outcomes(self, runs: Iterable[Run], *, few: bool = False) -> Generator[Outcome, None, None]:
+        """`run_one`'s results as they come. For a `few`, processes are started only if they were asked for."""
+        plan = self._plan
+        if self._cluster is None and (self._workers == 1 or (few and self._workers is None)):
+            yield from (run_one(plan.model, plan.conditions[run[0]].values, plan.record, run) for run in runs)
+            return
+        task, packer = joblib.delayed(_checked_run(mesa_models.__version__, PACKAGE_DIGEST)), self._packer
+        with ExitStack() as stack:
+            if self._cluster is not None:
+                stack.enter_context(joblib.parallel_config("dask", client=self._client))
+            # joblib groups short runs into larger tasks.
+            pool = joblib.Parallel(
+                self._workers if self._workers and self._cluster is None else -1,
+                return_as="generator_unordered",
+                initializer=follow_parent,
+                initargs=(os.getpid(), self._surroundings),
+            )
+            for outcome in pool(task(*packer.arguments(run)) for run in runs):
+                if isinstance(outcome, str):
+                    raise ParameterError(outcome)
+                yield outcome
+
+    @cached_property
+    def _packer(self) -> Packer:
+        return Packer(self._plan)
+
+    @cached_property
+    def _surroundings(self) -> str:
+        """What a local worker takes from this process as it starts, and would go on using."""
+        late_imports = uuid.uuid4() if self._plan.rules.imports_late else None
+        return digest_of(sorted(os.environ.items()), Path.cwd(), sys.path, late_imports)
+
+    @cached_property
+    def _client(self) -> Any:
+        try:
+            from distributed import Client
+        except ImportError:
+            raise ParameterError('cluster needs Dask: in the project\'s folder, run pip install ".[cluster]"') from None
+        cluster = self._cluster
+        return cluster if isinstance(cluster, Client) else self._stack.enter_context(Client(cluster, timeout=10))
+
+
+def _checked_run(version: str, digest: str) -> Callable[..., Outcome | str]:
+    """The task. It is sent whole, so that it can tell what is wrong on a worker that has any version, or none."""
+
+    def task(*arguments: Any) -> Any:
+        try:
+            import mesa_models as theirs
+        except ImportError as error:
+            return f"a worker cannot import mesa_models ({error}); install version {version} there"
+        their_digest = getattr(getattr(theirs.core, "identity", None), "PACKAGE_DIGEST", None)
+        if (theirs.__version__, their_digest) != (version, digest):
+            has = "other code under this version" if theirs.__version__ == version else f"version {theirs.__version__}"
+            return (
+                f"a worker's mesa_models has {has}, and this process has {version}. Install the same on every "
+                "worker; after an edit or an upgrade, restart Python and any cluster"
+            )
+        return theirs.sweeps.packing.run_packed(*arguments)
+
+    return task

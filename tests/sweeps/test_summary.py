@@ -1,0 +1,85 @@
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from mesa_models import ParameterError, StrategyModel, play_matches, summarise, sweep
+from mesa_models.sweeps import sobol_indices
+
+QUIET = {"seed": 1, "workers": 1, "progress": False}
+DESIGN = {"theta": [0.1, 0.9], "max_generations": 300}
+
+
+@pytest.fixture(scope="module")
+def steps():
+    return sweep(StrategyModel, DESIGN, replicates=4, record="steps", **QUIET)
+
+
+@pytest.fixture(scope="module")
+def finals():
+    return sweep(StrategyModel, DESIGN, replicates=4, **QUIET)
+
+
+def saved(table):
+    return pd.read_csv(io.StringIO(table.to_csv(index=False)))
+
+
+@pytest.mark.parametrize(
+    "part",
+    [
+        lambda runs: runs[["theta", "theft_rate"]],
+        lambda runs: runs[["theft_rate", "punishment_rate", "condition", "theta"]],
+        lambda runs: runs[sorted(runs)],
+        lambda runs: runs.set_index("theta"),
+        lambda runs: runs.drop(columns="seed"),
+        saved,
+    ],
+)
+def test_a_part_of_a_table_gives_the_summary_of_the_whole(finals, part):
+    assert summarise(part(finals), "theft_rate").equals(summarise(finals, "theft_rate"))
+
+
+@pytest.mark.parametrize(
+    "part",
+    [
+        lambda runs: runs[["theft_rate"]],
+        lambda runs: runs.drop(columns="theta"),
+        lambda runs: saved(runs.drop(columns="theta")),
+        lambda runs: saved(runs[["theta", "theft_rate"]]),
+    ],
+)
+def test_conditions_are_pooled_only_on_request(finals, part):
+    with pytest.raises(ParameterError, match=r"by=\[\]"):
+        summarise(part(finals), "theft_rate")
+    assert summarise(part(finals), "theft_rate", by=[])["n"].item() == 8
+
+
+def test_runs_that_need_no_groups_are_one(finals):
+    assert summarise(finals[finals["theta"] == 0.1].drop(columns="theta"), "theft_rate")["n"].item() == 4
+    assert summarise(sweep(StrategyModel, {"rng": [1, 2, 3], "max_generations": 1}, **QUIET), "theft_rate")["n"][0] == 3
+    assert summarise(play_matches(5, rounds=10), "theft_rate")["n"].item() == 5
+
+
+@pytest.mark.parametrize("kept", [[], ["generation"], ["seed"], ["replicate"], ["condition", "replicate"]])
+def test_steps_are_never_taken_for_runs(steps, kept):
+    part = steps[["theta", "theft_rate", *kept]]
+    for table in (part, saved(part)) if kept else (part,):
+        with pytest.raises(ParameterError, match="several rows"):
+            summarise(table, "theft_rate", by="theta")
+
+
+def test_steps_at_one_time_are_runs(steps):
+    part = steps[["theta", "generation", "theft_rate"]]
+    assert set(summarise(part, "theft_rate", ["theta", "generation"])["n"]) == {4}
+    assert list(summarise(part[part["generation"] == 300], "theft_rate")["n"]) == [4, 4]
+
+
+def test_sobol_indices_refuse_an_infinite_measure_and_scale_a_huge_one():
+    def indices(measure):
+        model = type("Mine", (StrategyModel,), {"columns": ("mine",), "mine": property(measure)})
+        return sobol_indices(model, {"theta": (0, 1)}, "mine", 64, fixed={"max_generations": 1}, **QUIET)["index"]
+
+    with pytest.raises(ParameterError, match="finite"):
+        indices(lambda model: np.inf if model.theta > 0.5 else 0)
+    np.testing.assert_allclose(indices(lambda model: 1e300 * model.theta), indices(lambda model: model.theta))
