@@ -37,7 +37,7 @@ def saved(table):
     ],
 )
 def test_a_part_of_a_table_gives_the_summary_of_the_whole(finals, part):
-    assert summarise(part(finals), "theft_rate").equals(summarise(finals, "theft_rate"))
+    pd.testing.assert_frame_equal(summarise(part(finals), "theft_rate"), summarise(finals, "theft_rate"))
 
 
 @pytest.mark.parametrize(
