@@ -19,6 +19,9 @@ CALL_SECONDS = 0.05
 class _State(threading.local):
     depth = 0  # of nested holds
     allowed = False
+    unheld = False
+    insisting = False
+    raised = False  # a KeyboardInterrupt, while insisting
     waiting: tuple[tuple["_Deferred", int], ...] = ()
     waiting_since = 0.0
     notice: threading.Timer | None = None
@@ -37,7 +40,9 @@ class _Deferred:
         if _state.allowed and _state.depth == 1:
             _state.waiting += ((self, number),)
             pause()
-        elif not _state.depth or (_state.waiting and time.monotonic() - _state.waiting_since > PATIENCE):
+        elif (
+            _state.unheld or not _state.depth or (_state.waiting and time.monotonic() - _state.waiting_since > PATIENCE)
+        ):
             _state.waiting += ((self, number),)
             _deliver()
         elif (self, number) not in _state.waiting:
@@ -52,25 +57,34 @@ def _deliver() -> None:
     waiting, _state.waiting = dict(_state.waiting), ()
     if _state.notice:
         _state.notice.cancel()
-    for deferred, number in waiting.items():
-        deferred.handler(number, inspect.currentframe())
+    try:
+        for deferred, number in waiting.items():
+            deferred.handler(number, inspect.currentframe())
+    except KeyboardInterrupt:
+        _state.raised = _state.insisting
+        raise
+
+
+def _stand_in() -> list[tuple[int, Any]]:
+    """Returns the handlers to put back. A stand-in that is left behind does no harm."""
+    replaced = []
+    if not (_state.depth or _state.insisting) and threading.current_thread() is threading.main_thread():
+        for number in SIGNALS:
+            if callable(handler := signal.getsignal(number)):
+                handler = handler.handler if isinstance(handler, _Deferred) else handler
+                signal.signal(number, _Deferred(handler))
+                replaced.append((number, handler))
+    return replaced
 
 
 class held:
     """Within this, signals wait for a `pause` or for the end. A hold inside another has no pauses."""
 
     def __enter__(self) -> None:
-        self._replaced = []
-        if not _state.depth and threading.current_thread() is threading.main_thread():
-            for number in SIGNALS:
-                if callable(handler := signal.getsignal(number)):
-                    handler = handler.handler if isinstance(handler, _Deferred) else handler
-                    signal.signal(number, _Deferred(handler))
-                    self._replaced.append((number, handler))
+        self._replaced = _stand_in()
         _state.depth += 1
 
     def __exit__(self, *_: object) -> None:
-        # From here on a stand-in passes its signal straight on, so one that is left behind does no harm.
         _state.depth -= 1
         if not _state.depth:
             _state.allowed = False
@@ -82,6 +96,8 @@ class held:
 
 def pause() -> None:
     """Deliver any signal that is waiting. Call it only where the model could go on."""
+    if _state.raised:
+        raise KeyboardInterrupt
     if _state.waiting and _state.depth == 1:
         allowed, _state.allowed = _state.allowed, False
         try:
@@ -107,14 +123,42 @@ def allowed() -> Iterator[None]:
         _state.allowed = before
 
 
+@contextmanager
+def kept_from_children() -> Iterator[None]:
+    """A process that is started within this never sees Ctrl-C, where the system can arrange that."""
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+@contextmanager
+def insisting() -> Iterator[None]:
+    """Ctrl-C acts at once, and again at a `pause` or at the end if it was swallowed, as pandas and `__del__` do."""
+    replaced, before = _stand_in(), _state.insisting
+    try:
+        _state.insisting = True
+        yield
+        if _state.raised:
+            raise KeyboardInterrupt
+    finally:
+        _state.insisting, _state.raised = before, _state.raised and before
+        for number, handler in replaced:
+            signal.signal(number, handler)
+
+
 def unheld(work: Any, *arguments: Any) -> Any:
     """Call `work` with no holds, for models that nobody will see if it is interrupted."""
-    depth = _state.depth
+    depth, before = _state.depth, _state.unheld
     try:
-        _state.depth = depth + 1
+        _state.depth, _state.unheld = depth + 1, before or not depth
         return work(*arguments)
     finally:
-        _state.depth = depth
+        _state.depth, _state.unheld = depth, before
 
 
 class Pace:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from mesa_models.core.compiling import can_compile, explaining_rules, inlined, kernel, rule
 from mesa_models.core.identity import refresh
-from mesa_models.core.interrupts import Pace
+from mesa_models.core.interrupts import Pace, insisting
 from mesa_models.core.numba_internals import Handle, generator_at, handle_of
 from mesa_models.core.parameters import ParameterError
 from mesa_models.core.seeds import resolve_seed
@@ -27,6 +27,7 @@ BATCH = 64 * LANES  # matches whose players are in memory at once
 FIRST_CALL, LONGEST_CALL = 200_000, 2_000_000
 
 
+@insisting()
 def play_matches(n: int | None = None, *, rng: Any = None, seed: Any = None, **parameters: Any) -> pd.DataFrame:
     """Play `n` matches between new learners, and return a row for each.
 

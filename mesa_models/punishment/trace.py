@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from mesa_models.core.identity import refresh
+from mesa_models.core.interrupts import insisting
 from mesa_models.core.parameters import ParameterError, unknown
 from mesa_models.core.seeds import resolve_seed
 from mesa_models.punishment import game, rules
@@ -85,6 +86,7 @@ class Match:
         return table
 
 
+@insisting()
 def trace_match(thief: str = LEARNER, victim: str = LEARNER, **parameters: Any) -> pd.DataFrame:
     """Play one match and return its `Match.trace`. Between learners it is that of `play_matches(1)`."""
     match = Match(thief, victim, **parameters)

@@ -3,6 +3,7 @@
 import os
 import sys
 import uuid
+import warnings
 from collections.abc import Callable, Generator, Iterable
 from contextlib import ExitStack
 from functools import cached_property
@@ -13,6 +14,7 @@ import joblib
 import numpy as np
 
 import mesa_models
+from mesa_models.core import interrupts
 from mesa_models.core.content import digest_of
 from mesa_models.core.identity import PACKAGE_DIGEST
 from mesa_models.core.parameters import ParameterError
@@ -53,7 +55,13 @@ class Pool:
                 initializer=follow_parent,
                 initargs=(os.getpid(), self._surroundings),
             )
-            for outcome in pool(task(*packer.arguments(run)) for run in runs):
+            # Ctrl-C would leave joblib half started, and would make each new worker print a traceback.
+            with interrupts.held():
+                stack.enter_context(pool)
+                with interrupts.kept_from_children():
+                    outcomes = pool(task(*packer.arguments(run)) for run in runs)
+                stack.callback(_abandon, outcomes)
+            for outcome in outcomes:
                 if isinstance(outcome, str):
                     raise ParameterError(outcome)
                 yield outcome
@@ -76,6 +84,12 @@ class Pool:
             raise ParameterError('cluster needs Dask: in the project\'s folder, run pip install ".[cluster]"') from None
         cluster = self._cluster
         return cluster if isinstance(cluster, Client) else self._stack.enter_context(Client(cluster, timeout=10))
+
+
+def _abandon(outcomes: Generator[Any, None, None]) -> None:
+    with interrupts.held(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", r"\d+ tasks")  # joblib's advice on work that was cancelled
+        outcomes.close()
 
 
 def _checked_run(version: str, digest: str) -> Callable[..., Outcome | str]:

@@ -41,6 +41,7 @@ class ChangedRulesError(FolderError):
     """A folder's runs were made by other rules."""
 
 
+@interrupts.insisting()
 def sweep(
     model: type[Simulation],
     design: Design | None = None,
@@ -100,6 +101,7 @@ def sweep(
                     for run, outcome in outcomes:
                         collector.add(run, outcome)
                         bar.update()
+                        interrupts.pause()
         except (KeyboardInterrupt, BrokenExecutor) as error:
             stopped = error
         finally:

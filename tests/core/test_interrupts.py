@@ -1,5 +1,6 @@
 """Ctrl-C never crashes, is never kept waiting, and leaves a model that goes on as if nothing had happened."""
 
+import contextlib
 import os
 import random
 import select
@@ -10,7 +11,7 @@ import time
 
 import pytest
 
-from mesa_models import ForagingModel, RuleError, StrategyModel
+from mesa_models import ForagingModel, RuleError, StrategyModel, sweep
 from mesa_models.core import interrupts
 from mesa_models.foraging import Event, Forager
 from tests.core.interrupted import ENDLESS, MODELS
@@ -98,6 +99,19 @@ def test_a_second_interrupt_abandons_a_step_that_hangs_and_the_run_cannot_go_on(
         model.step()
     with pytest.raises(RuleError, match=r"cannot go on.*KeyboardInterrupt"):
         model.step()
+
+
+def test_a_sweep_stops_even_if_a_library_swallows_the_interrupt(ctrl_c):
+    class Swallows(StrategyModel):
+        def setup(self):
+            super().setup()
+            with contextlib.suppress(KeyboardInterrupt):
+                ctrl_c()
+
+    with pytest.raises(KeyboardInterrupt) as caught:
+        sweep(Swallows, replicates=5, workers=1, progress=False)
+    assert caught.value.results.empty
+    assert len(sweep(StrategyModel, progress=False)) == 1
 
 
 def test_an_event_that_fails_is_not_skipped_by_running_on():
