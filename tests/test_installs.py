@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from mesa_models import load
+from mesa_models.core.bytecode import is_users
 from tests.helpers import ROOT, python
 
 SWEEP = """
@@ -32,8 +34,6 @@ def test_a_parallel_sweep_with_its_dependencies_on_pythonpath(tmp_path):
 
 
 def test_a_package_is_a_library_if_an_installer_put_it_there(tmp_path, monkeypatch):
-    from mesa_models.core.bytecode import is_users
-
     for name in ("theirs", "ours"):
         (tmp_path / name).mkdir()
         (tmp_path / name / "__init__.py").touch()
@@ -48,6 +48,13 @@ def test_output_that_cannot_hold_a_letter_names_it(encoding, tmp_path):
     environment = os.environ | {"PYTHONIOENCODING": encoding}
     done = python(ROOT / "run_batch.py", "reproduce", "ess", "--quick", cwd=tmp_path, env=environment)
     assert "THETA" in done.stdout
+
+
+def test_a_sweep_finishes_though_nobody_reads_what_it_says(tmp_path):
+    command = [sys.executable, ROOT / "run_batch.py", "sweep", "strategy", "--replicates", "9", "--workers", "1"]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as sweeping:
+        sweeping.stdout.close()
+    assert (sweeping.returncode, len(load(tmp_path / "runs/strategy"))) == (0, 9)
 
 
 def test_a_reader_that_stops_early_is_no_error():

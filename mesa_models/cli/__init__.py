@@ -27,7 +27,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = vars(_parser().parse_args(words))
     try:
         arguments.pop("command")(**arguments)
-        sys.stdout.flush()
+        print(end="", flush=True)
     except BrokenPipeError:  # The reader has seen enough, as `head` has.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (ParameterError, FileError, FolderError, SweepError, OSError) as error:

@@ -14,6 +14,7 @@ from mesa_models.core.files import atomic_write, write_csv
 from mesa_models.core.identity import PACKAGE
 from mesa_models.core.intervals import Estimate
 from mesa_models.core.model import Simulation
+from mesa_models.core.notices import is_terminal
 from mesa_models.core.parameters import ParameterError
 from mesa_models.foraging import ForagingModel
 from mesa_models.sweeps import store, summarise, sweep
@@ -68,7 +69,8 @@ def run_sweep(
     assert out is not None
     seed = sweep(
         model, experiment.rows(), replicates=experiment.replicates, seed=experiment.seed, record=experiment.record,
-        workers=workers, cluster=cluster, out=out, load=False, allow_changed_rules=allow_changed_rules,
+        workers=workers, cluster=cluster, out=out, load=False, progress=is_terminal(),
+        allow_changed_rules=allow_changed_rules,
     ).attrs["seed"]  # fmt: skip
     ends = store.in_order([_last_rows(batch, model) for batch in store.batches(out)], read_manifest(out))
     if ends.empty:
@@ -78,7 +80,7 @@ def run_sweep(
     if experiment.record == "agents":
         measures = list(ends.columns[ends.columns.get_loc(model.time_unit) + 1 :])
         ends[measures] = ends[measures].fillna(0)  # a value that no agent in a batch had
-    summary = summarise(ends, measures, [*ends.attrs["varied"], *(["rules_version"] * ("rules_version" in ends))])
+    summary = summarise(ends, measures)
     write_csv(summary, out / "_summary.csv")
     figure: Any = plot_summary(summary)
     with atomic_write(out / "_summary.png") as file:

@@ -48,12 +48,7 @@ def instructions(code: CodeType) -> Instructions:
             text.append((step.opname, step.arg))
         if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
             reads.append(step.argval)
-        if step.opname in ("STORE_GLOBAL", "STORE_DEREF") or (
-            step.opname in ("LOAD_GLOBAL", "LOAD_DEREF")
-            and steps[i + 1].opcode in dis.hasname
-            and steps[i + 1].argval in _FILLING
-        ):
-            writes.add(step.argval)
+        writes.update(_written(steps[i : i + 3]))
         if step.opname == "IMPORT_NAME":
             imports.append(("." * steps[i - 2].argval + step.argval, steps[i - 1].argval or ()))
     return Instructions(
@@ -63,6 +58,20 @@ def instructions(code: CodeType) -> Instructions:
         frozenset(writes.union(*(found.writes for found in inner))),
         (*imports, *(module for found in inner for module in found.imports)),
     )
+
+
+def _written(steps: list[dis.Instruction]) -> list[str]:
+    """The name, such as LOG or Model.count, if these steps start by assigning or filling something outside."""
+    name, kinds = steps[0].argval, [step.opname.replace("LOAD_METHOD", "LOAD_ATTR") for step in steps]
+    if kinds[0] in ("STORE_GLOBAL", "STORE_DEREF"):
+        return [name]
+    if kinds[0] not in ("LOAD_GLOBAL", "LOAD_DEREF"):
+        return []
+    if kinds[1] == "LOAD_ATTR" and steps[1].argval in _FILLING:
+        return [name]
+    if kinds[1] == "STORE_ATTR" or (kinds[1:] == ["LOAD_ATTR"] * 2 and steps[2].argval in _FILLING):
+        return [f"{name}.{steps[1].argval}"]
+    return [f"{name}.{steps[2].argval}"] if kinds[1:] == ["COPY", "LOAD_ATTR"] else []  # as in +=
 
 
 def references(function: FunctionType, readable: Callable[[str], bool]) -> Iterator[Reference]:
@@ -77,7 +86,10 @@ def references(function: FunctionType, readable: Callable[[str], bool]) -> Itera
     # A log or a counter that it keeps is its state, and none of its rules.
     yield from (r for r in found if r.name not in read.writes or isinstance(r.value, ModuleType))
     for module in modules:
-        for name in read.names if readable(module.__name__) else ():
+        names = read.names if readable(module.__name__) else ()
+        if names and ("getattr" in names or vars(module).keys().isdisjoint(names)):  # It may use anything in it.
+            names = tuple(name for name in vars(module) if not name.startswith("__"))
+        for name in names:
             if name in vars(module):
                 value = vars(module)[name]
                 yield Reference(name, value, partial(vars(module).get, name))

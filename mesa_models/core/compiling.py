@@ -1,7 +1,6 @@
 """How rules become machine code, and how that code is cached."""
 
 import re
-import sys
 import threading
 import time
 import traceback
@@ -18,6 +17,7 @@ from mesa_models.core import interrupts
 from mesa_models.core.content import digest_of
 from mesa_models.core.errors import RuleError
 from mesa_models.core.identity import PACKAGE_DIGEST, Rules
+from mesa_models.core.notices import say
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -122,7 +122,7 @@ class _CompileNotice(event.Listener):
     def on_start(self, started: event.Event) -> None:
         if not self.said and started.data["dispatcher"].py_func.__module__.startswith("mesa_models."):
             self.said = True
-            sys.stderr.write("mesa_models: compiling the rules, which takes a few seconds ...\n")
+            say("mesa_models: compiling the rules, which takes a few seconds ...")
 
     def on_end(self, ended: event.Event) -> None:
         pass

@@ -53,7 +53,7 @@ class ContentReader:
         self.code: list[Any] = []
         self._known: dict[int, tuple[Any, str, list[Any]]] = {}
 
-    def digest(self, value: Any) -> str:
+    def digest(self, value: Any, depth: int = 0) -> str:
         if isinstance(value, (*SCALARS, complex)) and not isinstance(value, Enum | np.void):
             return repr(value.item() if isinstance(value, np.generic) else value)
         if isinstance(value, bytes):
@@ -62,9 +62,9 @@ class ContentReader:
             self.code.append(value)
             return f"<{getattr(value, '__name__', '')}>"
         if id(value) not in self._known:
-            self._known[id(value)] = value, f"cycle {len(self._known)}", []
+            self._known[id(value)] = value, f"cycle {depth}", []
             start = len(self.code)
-            parts = [self.digest(part) for part in self.parts(value)]
+            parts = [self.digest(part, depth + 1) for part in self.parts(value)]
             digest = digest_of(self.digest(type(value)), sorted(parts) if isinstance(value, set | frozenset) else parts)
             self._known[id(value)] = value, digest, list(dict.fromkeys(self.code[start:]))
             del self.code[start:]
@@ -84,6 +84,8 @@ class ContentReader:
             return [*(axis.to_numpy() for axis in value.axes), value.to_numpy()]
         if is_graph(value):
             return [value.graph, list(value.nodes(data=True)), list(value.edges(data=True))]
+        if type(value).__module__.startswith("scipy.sparse") and hasattr(value, "tocoo"):
+            return [value.shape, *(entries := value.tocoo()).coords, entries.data]
         if isinstance(value, BaseModel):
             return [(name, getattr(value, name)) for name in type(value).model_fields]
         if isinstance(value, PurePath):

@@ -65,6 +65,7 @@ class Rules(ContentReader):
         self.modules: set[str] = set()
         self.imports_late = False
         self._seen: set[int] = set()
+        self._written: set[str] = set()  # members of classes that the code itself keeps up, such as counters
         # The user's models and rules may be in an installed package of their own.
         self._packages = {_module_of(thing).partition(".")[0] for thing in things if _is_rule(thing)} - {"mesa_models"}
         self._packages |= {"mesa_models"} if ours else set()
@@ -79,7 +80,8 @@ class Rules(ContentReader):
         """The reading as a file keeps it, for `changes`."""
         digests: dict[str, set[str]] = {}
         for name, digest in self.entries:
-            digests.setdefault(name, set()).add(digest)
+            if name not in self._written:
+                digests.setdefault(name, set()).add(digest)
         return {"reader": READER, "digests": {name: sorted(found) for name, found in sorted(digests.items())}}
 
     def _readable(self, module: str) -> bool:
@@ -111,6 +113,9 @@ class Rules(ContentReader):
                 self._note(type(thing).__name__, (type(thing), vars(thing)))
             if wrapped := getattr(thing, "__wrapped__", None):
                 self._read(wrapped)
+        if isinstance(thing, FunctionType) and self._readable(thing.__module__ or ""):
+            for name in [name for name in vars(thing) if not name.startswith("_")]:  # such as singledispatch's registry
+                self._note(f"{thing.__name__}.{name}", vars(thing)[name])
         if readable:
             self.modules.add(_module_of(thing))
             self.covered.append(thing)
@@ -120,6 +125,7 @@ class Rules(ContentReader):
         self._note(
             _name_of(code.co_qualname), (instructions(code).digest, function.__defaults__, function.__kwdefaults__)
         )
+        self._written |= {name for name in instructions(code).writes if "." in name}
         self.imports_late |= bool(imported_by(function))
         for reference in references(function, self._readable):
             self.references.append(reference)

@@ -2,17 +2,18 @@
 
 import inspect
 import signal
-import sys
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from mesa_models.core.notices import say
+
 # The other two count only where the user has given them a handler in Python.
 SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGALRM") if hasattr(signal, name)]
 PATIENCE = 1.0  # seconds, after which a second signal does not wait
-NOTICE = "mesa_models: finishing this step, so that the run can go on. Interrupt again to abandon it.\n"
+NOTICE = "mesa_models: finishing this step, so that the run can go on. Interrupt again to abandon it."
 CALL_SECONDS = 0.05
 
 
@@ -49,7 +50,7 @@ class _Deferred:
             _state.waiting_since = _state.waiting_since if _state.waiting else time.monotonic()
             _state.waiting += ((self, number),)
             if number == signal.SIGINT:
-                _state.notice = threading.Timer(PATIENCE, sys.stderr.write, [NOTICE])
+                _state.notice = threading.Timer(PATIENCE, say, [NOTICE])
                 _state.notice.start()
 
 

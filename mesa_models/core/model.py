@@ -278,6 +278,7 @@ class Simulation(mesa_internals.MesaModel):
 
     def branch(self) -> Self:
         """An independent copy, which goes on exactly as this model would."""
+        recording.refuse_reporters_tied_to(self)
         return copy.deepcopy(self)
 
     def __repr__(self) -> str:

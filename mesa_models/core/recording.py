@@ -58,6 +58,15 @@ def _method_error(name: str) -> TypeError:
     return TypeError(f"the column {name} is a method; put @property above it")
 
 
+def refuse_reporters_tied_to(model: mesa.Model) -> None:
+    """A function is never copied, so one that holds the model would report on it in a branch's rows too."""
+    for name, reporter in model.datacollector.model_reporters.items():
+        if any(cell.cell_contents is model for cell in getattr(reporter, "__closure__", None) or ()):
+            raise ParameterError(
+                f"a branch's {name} would be the original's; let that reporter use its argument, not self"
+            )
+
+
 def count_rows(collector: mesa.DataCollector) -> int:
     return min(map(len, collector.model_vars.values()), default=0)
 

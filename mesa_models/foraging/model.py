@@ -187,6 +187,15 @@ class ForagingModel(Simulation):
         return bool(self.clock["learning"])
 
     @property
+    def exploration_rate(self) -> float:
+        """A newborn's. Assigning it restarts every forager's from that value."""
+        return self.parameters.initial_exploration_rate
+
+    @exploration_rate.setter
+    def exploration_rate(self, rate: float) -> None:
+        self.set_parameter("initial_exploration_rate", rate)
+
+    @property
     def foragers(self) -> list[Forager]:
         """The living, in the sequential scheduler's order."""
         return [self.colony.members[slot] for slot in self.colony.order.tolist()]

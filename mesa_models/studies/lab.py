@@ -1,6 +1,5 @@
 """What a study is, and what it works with."""
 
-import sys
 import uuid
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from mesa_models.core.model import Simulation
+from mesa_models.core.notices import is_terminal
 from mesa_models.plots.style import Plot
 from mesa_models.studies.claims import Claim
 from mesa_models.sweeps import sweep
@@ -53,7 +53,7 @@ class Lab:
         """A sweep in the folder that holds it, which studies share, or in a new one if the rules have changed."""
         run = partial(
             sweep, model, design, fixed=fixed, replicates=replicates, seed=self.seed, record=record,
-            workers=self.workers, progress=sys.stderr.isatty(),
+            workers=self.workers, progress=is_terminal(),
         )  # fmt: skip
         for folder in folders_holding(self.out / "runs", Plan(model, design, fixed, replicates, record), self.seed):
             with suppress(ChangedRulesError):

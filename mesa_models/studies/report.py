@@ -1,7 +1,6 @@
 """Running studies, and writing their figures, their tables and one report."""
 
 import base64
-import sys
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -10,6 +9,7 @@ import pandas as pd
 
 from mesa_models import __version__
 from mesa_models.core.files import atomic_write, write_csv
+from mesa_models.core.notices import say
 from mesa_models.core.parameters import unknown
 from mesa_models.core.seeds import resolve_seed
 from mesa_models.studies.catalogue import PAPERS, STUDIES
@@ -40,10 +40,10 @@ def reproduce(
     lab.out.mkdir(parents=True, exist_ok=True)
     found, pictures = {}, {}
     for number, study in enumerate(studies, 1):
-        print(f"[{number}/{len(studies)}] {study.title}", file=sys.stderr)
+        say(f"[{number}/{len(studies)}] {study.title}")
         findings = found[study.name] = study.run(lab)
         if findings.table is None or findings.figure is None:
-            print(findings.caption, file=sys.stderr)
+            say(findings.caption)
             continue
         write_csv(findings.table, lab.out / f"{study.name}.csv")
         png = findings.figure.png()

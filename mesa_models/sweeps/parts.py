@@ -93,12 +93,11 @@ class Parts:
             return [Part(**entry) for entry in json.loads((self.folder / LIST).read_bytes())]
         except (OSError, ValueError, TypeError) as error:
             raise FolderError(
-                f"cannot read {self.folder / LIST}, so the results cannot be checked; pandas.read_parquet reads "
-                "them as they are"
+                f"cannot read {self.folder / LIST}, which vouches for the results. Put it back, or delete it to "
+                "take them on trust"
             ) from error
 
     def _take_on_trust(self, names: list[str]) -> list[Part]:
-        """Format version 1 has no list."""
         numbered = [name for name in names if re.fullmatch(r"part-\d{8}\.parquet", name)]
         first_names = {_checksum(self._bytes(name)): name for name in reversed(numbered)}
         return [Part(name, checksum) for checksum, name in sorted(first_names.items(), key=lambda item: item[1])]

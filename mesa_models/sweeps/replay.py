@@ -3,7 +3,9 @@
 import io
 import re
 import time
+from collections.abc import Iterator
 from contextlib import closing
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,15 +16,16 @@ from mesa_models.core.errors import RuleError
 from mesa_models.core.identity import first_difference
 from mesa_models.core.model import Simulation
 from mesa_models.core.parameters import ParameterError, label
-from mesa_models.sweeps.plan import RUN_COLUMNS
+from mesa_models.sweeps.plan import RUN_COLUMNS, Run
 from mesa_models.sweeps.pool import Pool
 from mesa_models.sweeps.store import Store, as_parquet
 from mesa_models.sweeps.worker import agent_columns
 
 Model = TypeVar("Model", bound=Simulation)
 
-FEWEST, MOST = 3, 16  # stored runs that a resume does again
-SECONDS = 60  # after which the fewest will do
+# A resume always does the fewest runs again, goes on to the usual number unless they are slow, and to more if quick.
+FEWEST, USUAL, MOST = 3, 16, 500
+USUAL_SECONDS, MORE_SECONDS = 60, 5
 
 
 def change_in_rules(store: Store, pool: Pool) -> str | None:
@@ -32,16 +35,17 @@ def change_in_rules(store: Store, pool: Pool) -> str | None:
         return None
     if change := store.change_in_rules():
         return change
-    in_doubt = MOST if store.is_upgraded else runs["condition"].nunique() if plan.rules.entries else 0
-    sample = _spread_sample(runs, min(max(in_doubt, FEWEST), MOST)).set_index(["condition", "replicate"])
+    in_doubt = runs["condition"].nunique() if plan.rules.entries else 0
+    size = min(max(in_doubt, USUAL if store.is_upgraded else FEWEST), MOST)
+    sample = _spread_sample(runs, size).set_index(["condition", "replicate"])
     # A run's stored seed is used, since a value's share in a new seed may have changed with this package.
     again = [(*run, seed) for run, seed in sample["seed"].items()]
-    deadline = time.monotonic() + SECONDS
-    in_time = (run for number, run in enumerate(again) if number < FEWEST or time.monotonic() < deadline)
-    with closing(pool.outcomes(in_time, few=True)) as outcomes:
-        fresh = sorted(outcomes, key=lambda outcome: outcome[0])
+    with closing(pool.outcomes(_while_there_is_time(again), few=True)) as outcomes:
+        fresh = sorted(outcomes, key=lambda outcome: (sample["part"][outcome[0][:2]], outcome[0]))
+    read_part = lru_cache(maxsize=1)(store.read_part)
     for (condition, replicate, seed), columns in fresh:
-        stored = store.rows_of(condition, replicate, sample["part"][condition, replicate])
+        part = read_part(sample["part"][condition, replicate])
+        stored = part[(part["condition"] == condition) & (part["replicate"] == replicate)]
         if isinstance(columns, str):
             return f"its run with seed {seed} now fails with {columns.splitlines()[-1]}"
         now = pd.read_parquet(io.BytesIO(as_parquet(pd.DataFrame(columns))))
@@ -52,6 +56,14 @@ def change_in_rules(store: Store, pool: Pool) -> str | None:
                 "or else it draws on something other than its seed"
             )
     return None
+
+
+def _while_there_is_time(runs: list[Run]) -> Iterator[Run]:
+    started = time.monotonic()
+    for number, run in enumerate(runs):
+        if number >= FEWEST and time.monotonic() - started > (USUAL_SECONDS if number < USUAL else MORE_SECONDS):
+            return
+        yield run
 
 
 def _spread_sample(runs: pd.DataFrame, size: int) -> pd.DataFrame:
@@ -69,7 +81,7 @@ def rerun(model: type[Model], row: Any, *, allow_changed_rules: bool = False, **
 
     A table holds only the label of a class or an object, so pass any that the design had, as in
     `forager_class=Mine`. If the run no longer gives the row, that is a `RuleError`, unless an override
-    has changed a parameter or you `allow_changed_rules`.
+    has changed a parameter other than a class, or you `allow_changed_rules`.
     """
     row = row._asdict() if hasattr(row, "_asdict") else dict(row)
     if "seed" not in row:
@@ -82,8 +94,7 @@ def rerun(model: type[Model], row: Any, *, allow_changed_rules: bool = False, **
     run = model.seeded(row["seed"], values | overrides)
     run.run_model()
     given = defaults | values
-    # A class that the row does not name can only be meant as the one that made it.
-    changed = [name for name, value in overrides.items() if name in row or not is_code(value)]
+    changed = [name for name, value in overrides.items() if not is_code(value)]
     changed = [name for name in changed if name != "record_agents" and not _is_given(overrides[name], given.get(name))]
     if not (changed or allow_changed_rules) and (difference := _difference_from(row, run)):
         raise RuleError(

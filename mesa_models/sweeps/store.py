@@ -54,13 +54,21 @@ def in_order(parts: list[pd.DataFrame], sweep: Mapping[str, Any]) -> pd.DataFram
 def batches(folder: Path, columns: list[str] | None = None) -> Iterator[pd.DataFrame]:
     """The results, a part at a time. A run is never split between two."""
     manifest = read_manifest(folder)
-    parts = Parts(folder, is_listed=manifest["version"] > 1)
+    parts = Parts(folder, is_listed=(is_listed := _is_listed(folder, manifest)))
     if parts.missing:
         raise FolderError(f"{folder / parts.missing[0].name} is missing. Put it back, or sweep again to redo its runs")
-    if manifest["version"] == 1:
+    if not is_listed:
         _check_unlisted(parts, manifest)
     for part, batch in parts.read(columns):
         yield _marked(batch, part, manifest)
+
+
+def _is_listed(folder: Path, manifest: Manifest) -> bool:
+    """Without its list, a folder is still of use, unless only the list could tell its versions of the rules apart."""
+    if manifest["version"] > 1 and manifest["rules_version"] == 1 and not (folder / LIST).exists():
+        warnings.warn(f"{folder / LIST} is missing, so damage to a part may go unnoticed", stacklevel=2)
+        return False
+    return manifest["version"] > 1
 
 
 def _marked(batch: pd.DataFrame, part: Part, manifest: Manifest) -> pd.DataFrame:
@@ -68,7 +76,7 @@ def _marked(batch: pd.DataFrame, part: Part, manifest: Manifest) -> pd.DataFrame
 
 
 def _check_unlisted(parts: Parts, manifest: Manifest, *, gaps_allowed: bool = False) -> None:
-    """In format version 1, only the runs themselves and the parts' numbers can show what has gone wrong."""
+    """With no list, only the runs themselves and the parts' numbers can show what has gone wrong."""
     runs = [batch.drop_duplicates().assign(part=part.name) for part, batch in parts.read(RUN)]
     if not runs:
         return
@@ -90,8 +98,8 @@ class Store:
         self.folder, self.plan, self.seed = folder, plan, new["seed"]
         self._old, self._new = old or new, new
         self.manifest = manifests.merged(self._old, new, new_rules=False)
-        self._parts = Parts(folder, is_listed=old is not None and old["version"] > 1)
-        if self._old["version"] == 1:
+        self._parts = Parts(folder, is_listed=(is_listed := old is not None and _is_listed(folder, old)))
+        if not is_listed:
             _check_unlisted(self._parts, self._old, gaps_allowed=True)
         numbers = {key_of(row): number for number, row in enumerate(self.manifest["conditions"])}
         self._stored_number = np.array([numbers[key_of(row)] for row in new["conditions"]])
@@ -113,9 +121,8 @@ class Store:
         ]
         return pd.concat(runs, ignore_index=True) if runs else pd.DataFrame()
 
-    def rows_of(self, condition: int, replicate: int, part: int) -> pd.DataFrame:
-        batch = self._renumbered(self._parts.read_one(self._parts.present[part]))
-        return batch[(batch["condition"] == condition) & (batch["replicate"] == replicate)]
+    def read_part(self, number: int) -> pd.DataFrame:
+        return self._renumbered(self._parts.read_one(self._parts.present[number]))
 
     def begin(self, *, new_rules: bool) -> None:
         self.manifest = manifests.merged(self._old, self._new, new_rules=new_rules)

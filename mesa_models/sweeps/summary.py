@@ -1,5 +1,6 @@
 """Means and intervals over a sweep's replicates."""
 
+import re
 from collections.abc import Sequence
 
 import pandas as pd
@@ -9,6 +10,7 @@ from mesa_models.core.parameters import ParameterError, unknown
 from mesa_models.sweeps.plan import RUN_COLUMNS
 
 TIMES = ("tick", "generation")
+_ROW_NUMBERS = r"index|level_0|Unnamed: \d+"  # as pandas names an index that has become a column
 
 
 def summarise(
@@ -52,7 +54,7 @@ def _varied_parameters(results: pd.DataFrame, measures: list[str]) -> list[str]:
     columns, noted = list(results.columns), results.attrs.get("varied")
     start = columns.index("condition") if "condition" in columns else None
     if start is not None and (noted is None or tuple(columns[start : start + 3]) == RUN_COLUMNS):
-        names = [*columns[:start], *(noted or ())]
+        names = [name for name in columns[:start] if not re.fullmatch(_ROW_NUMBERS, str(name))] + (noted or [])
     elif noted is not None:
         names = noted
     elif others := [name for name in columns if name not in (*measures, *RUN_COLUMNS)]:
@@ -62,7 +64,7 @@ def _varied_parameters(results: pd.DataFrame, measures: list[str]) -> list[str]:
         )
     else:
         names = []
-    names = [name for name in dict.fromkeys(names) if name in results and name not in measures]
+    names = [name for name in dict.fromkeys([*names, "rules_version"]) if name in results and name not in measures]
     groups = [name for name in names if results[name].nunique(dropna=False) > 1]
     lost = [name for name in noted or () if name not in groups and (name not in results or name in measures)]
     if start is not None:
@@ -93,7 +95,10 @@ def _check_one_row_a_run(results: pd.DataFrame, groups: list[str]) -> None:
     else:
         run = []  # With nothing to tell runs apart, each group must be of one time.
     if results.duplicated(list({*groups, *run})).any() if run else _varies_in_a_group(results, times, groups):
-        raise ParameterError("a run has several rows in one group; pick one time, or add the time to by")
+        raise ParameterError(
+            "a run has several rows in one group; pick one time, or add the time to by. In sweeps that were joined, "
+            "add a column that tells them apart"
+        )
 
 
 def _varies_in_a_group(results: pd.DataFrame, names: list[str], groups: list[str]) -> bool:

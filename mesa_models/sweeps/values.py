@@ -14,6 +14,7 @@ class Values:
         self._name, self._reader = name, ContentReader()
         self._first: dict[str, tuple[Any, list[Any]]] = {}  # digest -> the first such value, and the code in it
         self._labels: dict[str, str] = {}  # digest -> label
+        self._texts: set[str] = set()  # values that are their own labels
 
     @property
     def code(self) -> list[Any]:
@@ -21,6 +22,8 @@ class Values:
 
     def key(self, value: Any) -> Any:
         """Equal for two values only if they hold the same."""
+        if isinstance(value, str):
+            self._texts.add(value)
         if isinstance(value, SCALARS):
             return repr(_whole(label(value)))
         self._reader.code.clear()
@@ -55,7 +58,8 @@ class Values:
             text = label(value)
             while digest not in self._labels:
                 number = next(numbers.setdefault(text, count(1)))
-                if labels.setdefault(free := text if number == 1 else f"{text} #{number}", digest) == digest:
+                free = text if number == 1 else f"{text} #{number}"
+                if free not in self._texts and labels.setdefault(free, digest) == digest:
                     self._labels[digest] = free
         return labels
 

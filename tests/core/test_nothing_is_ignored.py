@@ -123,6 +123,16 @@ def test_a_collector_of_ones_own_gains_our_columns_and_has_one_row_a_step(model)
     assert batch(model, max_generations=300)["mine"] == sweep(model, {"max_generations": 300}, **QUIET)["mine"][0] == 3
 
 
+def test_a_branch_refuses_a_reporter_that_would_read_the_original():
+    class Tied(StrategyModel):
+        def setup(self):
+            super().setup()
+            self.datacollector = mesa.DataCollector({"mine": lambda _: self.generation})
+
+    with pytest.raises(ParameterError, match="would be the original's"):
+        Tied().branch()
+
+
 def test_a_mistyped_column_is_an_error_in_any_row():
     class Typo(StrategyModel):
         columns = (*StrategyModel.columns, "late")

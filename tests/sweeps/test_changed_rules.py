@@ -13,7 +13,17 @@ import pytest
 from distributed import Client, LocalCluster
 
 import mesa_models
-from mesa_models import ForagingModel, ParameterError, PunishmentModel, RuleError, StrategyModel, load, rerun, sweep
+from mesa_models import (
+    ForagingModel,
+    ParameterError,
+    PunishmentModel,
+    RuleError,
+    StrategyModel,
+    load,
+    rerun,
+    summarise,
+    sweep,
+)
 from mesa_models.core.identity import Rules, changes
 from mesa_models.foraging import CheckpointError, Forager
 from mesa_models.sweeps import FolderError
@@ -56,6 +66,8 @@ EDITS = {
     "an enum": "class L(enum.Enum):\n  N = @\ndef level(): return L.N.value",
     "a distribution": "N = scipy.stats.norm(@, 1)\ndef level(): return N.mean()",
     "a spline": "N = scipy.interpolate.CubicSpline([0, 1, 2], [@, 0, 0])\ndef level(): return N(0)",
+    "a function's attribute": "def level(): return level.n\nlevel.n = @",
+    "dispatch": "f = functools.singledispatch(lambda x: 0); f.register(int, lambda x: @)\nlevel = lambda: f(1)",
     "a compiled helper": "N = @\nlevel = njit(lambda: N)",
 }
 
@@ -113,6 +125,7 @@ def test_a_change_outside_the_code_is_found_by_running_again(level, workers, mon
     assert {path: path.read_bytes() for path in Path("runs").iterdir()} == before
     mixed = levels("2", replicates=2, allow_changed_rules=True)
     assert mixed[["level", "rules_version"]].values.tolist() == [[1, 1], [2, 2], [0, 1], [0, 2]]
+    assert list(summarise(mixed, "level")["mean"]) == [1, 2, 0, 0]
     assert levels("2", replicates=2).equals(mixed)
     assert load("runs").equals(mixed)
 
@@ -120,6 +133,7 @@ def test_a_change_outside_the_code_is_found_by_running_again(level, workers, mon
 @pytest.mark.parametrize(
     "level",
     [
+        "import my_lab.costs as costs\ndef level(): return getattr(costs, 'N')",
         "import my_lab.costs\ndef level(): return my_lab.costs.N",
         "def level():\n  from my_lab.costs import N\n  return N",
     ],
@@ -153,6 +167,20 @@ def test_comments_docstrings_local_names_and_logs_are_no_change():
     first = reading("LOG = [1]\ndef level():\n  a = 2\n  LOG.append(a)")
     assert not changes(first, reading("LOG = [1, 2]\ndef level():\n  'Words.'\n\n  b = 2  # more\n  LOG.append(b)"))
     assert changes(first, reading("LOG = [1]\ndef level():\n  a = 3\n  LOG.append(a)")) == ["level"]
+
+
+def test_a_counter_on_a_class_is_no_change():
+    model = model_with("class Count:\n  n = 0\ndef level():\n  Count.n += 1\n  return 0")
+    assert swept(model).equals(swept(model))
+
+
+def test_a_file_that_touches_one_condition_of_many_is_found():
+    model, thetas = model_with("def level(): return pathlib.Path('level').read_text()"), np.arange(101) / 100
+    Path("level").write_text("1")
+    swept(model, thetas=thetas)
+    Path("level").write_text("2")
+    with pytest.raises(FolderError, match="level is 2"):
+        swept(model, thetas=thetas)
 
 
 def test_a_folder_with_only_failures_takes_the_mended_code():
@@ -283,6 +311,9 @@ def test_rerun_refuses_a_class_that_does_not_give_the_row(record):
     assert rerun(names["Dear"], row, ticks_per_step=500).finished
     with pytest.raises(RuleError, match="does not give this row"):
         rerun(ForagingModel, row)
+    idle = type("Idle", (Forager,), {"choose": lambda self, values, rng: 2})
+    with pytest.raises(RuleError, match="does not give this row"):
+        rerun(names["Dear"], {**row, "forager_class": "Forager"}, forager_class=idle)
     assert rerun(ForagingModel, row, allow_changed_rules=True).finished
     assert rerun(names["Dear"], row, discount=0.1).discount == 0.1
 

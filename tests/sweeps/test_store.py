@@ -133,6 +133,14 @@ def test_a_missing_part_is_named_and_its_runs_are_done_again(fickle, tmp_path, w
     assert load(tmp_path / "runs").equals(table)
 
 
+def test_a_folder_that_has_lost_its_list_gets_a_new_one(fickle, tmp_path):
+    table = fickle()
+    (tmp_path / "runs/_parts.json").unlink()
+    with pytest.warns(UserWarning, match="is missing"):
+        assert fickle().equals(table)
+    assert len(json.loads((tmp_path / "runs/_parts.json").read_bytes())) == len(list(tmp_path.glob("runs/part-*")))
+
+
 def test_a_changed_default_is_named(fickle, tmp_path):
     fickle()
     manifest = json.loads((tmp_path / "runs/_manifest.json").read_bytes())

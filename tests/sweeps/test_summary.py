@@ -33,6 +33,7 @@ def saved(table):
         lambda runs: runs[sorted(runs)],
         lambda runs: runs.set_index("theta"),
         lambda runs: runs.drop(columns="seed"),
+        lambda runs: runs.reset_index(),
         saved,
     ],
 )

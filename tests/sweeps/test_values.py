@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
+from scipy import sparse, stats
 
 from mesa_models import ForagingModel, ParameterError, StrategyModel, parameter, rerun, summarise, sweep
 from mesa_models.core.content import ContentReader
@@ -38,6 +38,7 @@ KINDS = {
     "dataclass": (Shy, lambda shy: shy.number),
     "object": (Bare, lambda bare: bare.number),
     "distribution": (stats.norm, lambda distribution: distribution.mean()),
+    "sparse": (lambda n: sparse.csr_array([[1] * 99 + [n] + [1] * 99]), lambda matrix: matrix[0, 99]),
     "partial": (lambda n: functools.partial(np.sum, np.insert(np.zeros(5000), 2500, n)), lambda call: call()),
 }
 
