@@ -13,22 +13,28 @@ OPTIONS = {"seed": 1, "workers": 1, "progress": False}
 def test_the_world_is_drawn_with_north_up():
     model = ForagingModel(width=20, height=12, rng=1)
     model.pheromone[Site.HOME, 1, 0] = 1
-    image = plots.plot_world(model).axes[0].images[0].get_array()
+    (ax,) = plots.plot_world(model).axes
+    assert (ax.images[0].origin, ax.get_xlim(), ax.get_ylim()) == ("upper", (-0.5, 19.5), (-0.5, 11.5))
+    image = ax.images[0].get_array()
     assert image.shape == (12, 20, 3)
     assert (image[-1, 1] < 255).all() and (image[0, 1] == 255).all()
 
 
 def test_a_raster_is_the_same_from_a_model_and_from_a_table():
     events = Timeline(Death(2000, count=5), Birth(3000, count=2))
-    table = sweep(ForagingModel, {"events": events, "max_ticks": 6000, "ticks_per_step": 1}, record="agents", **OPTIONS)
+    # Each of the 1,000 columns is a row of the table, and every 37th is the end of a window.
+    values = {"events": events, "max_ticks": 6 * 999, "ticks_per_step": 6, "window": 6 * 37}
+    values |= {"width": 12, "height": 10, "target_dx": 4, "target_dy": 3}  # so that free-riders appear in time
+    table = sweep(ForagingModel, values, record="agents", **OPTIONS)
     from_table, from_model = (
         plots.plot_roles(source).axes[-1].images[0].get_array()
         for source in (table, rerun(ForagingModel, table.iloc[0]))
     )
-    assert from_model.shape[0] == 42
+    assert from_model.shape == (42, 1000, 3)
+    assert len(np.unique(from_model.reshape(-1, 3), axis=0)) == len(pictures.ROLE_PIXELS)
     # A table shows a switch at once, and the model's log at the end of the window.
+    np.testing.assert_array_equal(from_table[:, ::37], from_model[:, ::37])
     assert (from_table == from_model).all(axis=2).mean() > 0.9
-    np.testing.assert_array_equal(from_table[:, -1], from_model[:, -1])
 
 
 def test_a_policy_shows_the_best_action_in_its_states_place():
@@ -66,6 +72,9 @@ def test_a_trace_is_plotted_with_its_running_payoffs():
     ],
 )
 def test_any_summary_can_be_plotted(design, panels):
-    figure = plots.plot_summary(summarise(sweep(StrategyModel, design, replicates=2, **OPTIONS), "theft_rate"))
+    summary = summarise(sweep(StrategyModel, design, replicates=2, **OPTIONS), "theft_rate")
+    figure = plots.plot_summary(summary)
     assert len(figure.axes) == panels
+    for ax in figure.axes:
+        assert set(summary["mean"]) <= {value for line in ax.lines for value in line.get_xydata().flat}
     assert figure.png(30)

@@ -46,8 +46,8 @@ def test_the_step_size_changes_nothing(model):
         rows(run(model(**SMALL[model], **{f"{unit}s_per_step": size}, rng=3))).set_index(unit) for size in (1, 7, 1000)
     )
     assert len(fine) == 2101
-    for table in coarser:
-        assert list(table.index[[0, -1]]) == [0, 2100]
+    for table, size in zip(coarser, (7, 1000), strict=True):
+        assert list(table.index) == [*range(0, 2100, size), 2100]
         pd.testing.assert_frame_equal(table, fine.loc[table.index], check_exact=True)
 
 
@@ -72,8 +72,10 @@ def test_a_sweep_gives_the_row_of_the_model_alone(model):
 @pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda model: pickle.loads(pickle.dumps(model))])
 def test_a_copy_goes_on_as_the_original_does(model, duplicate):
     original = model(**SMALL[model], record_agents=True, rng=4).run_to(500)
-    twin = duplicate(original)
-    pd.testing.assert_frame_equal(rows(run(twin)), rows(run(original)), check_exact=True)
+    n_rows = len(rows(original))
+    twin = run(duplicate(original))
+    assert (original.elapsed, len(rows(original))) == (500, n_rows)
+    pd.testing.assert_frame_equal(rows(twin), rows(run(original)), check_exact=True)
     assert twin.datacollector.get_agent_vars_dataframe().equals(original.datacollector.get_agent_vars_dataframe())
     twin.agents.select(at_most=1).do("remove")
     known = set(twin.agents.get("unique_id"))
@@ -152,6 +154,8 @@ def test_assigning_a_parameter_is_never_ignored():
 
 
 class Priced(StrategyModel):
+    columns = (*StrategyModel.columns, "label")
+
     class Parameters(StrategyModel.Parameters):
         price: float = parameter(1.0, "A parameter of its own", 0, 9)
 
@@ -159,12 +163,17 @@ class Priced(StrategyModel):
         super().__init__(**values)
         self.note = note
 
+    @property
+    def label(self):
+        """What the model was given. batch_run repeats the keywords whether or not they arrived."""
+        return f"{getattr(self, 'note', '')} at {self.price}"
+
 
 def test_a_subclass_with_its_own_keywords_keeps_its_seed_in_batch_run():
     (row,) = mesa.batch_run(
         Priced, {"rng": [5], "note": "x", "price": 2, "max_generations": 10}, display_progress=False
     )
-    assert (row["seed"], row["price"]) == (5, 2)
+    assert (row["seed"], row["label"]) == (5, "x at 2.0")
     with pytest.raises(ParameterError, match="price must be a number from 0 to 9"):
         Priced(price=10)
 

@@ -71,6 +71,7 @@ def test_a_subclass_that_changes_nothing_gives_the_same_run(scheduler):
     expected = outcome(Forager, **values)
     for forager_class in (Unchanged, SameStep, SameSense):
         assert outcome(forager_class, **values) == expected
+        assert (compiled_rules(ForagingModel(forager_class=forager_class)) is None) == (forager_class is not Unchanged)
 
 
 def test_a_rule_does_the_same_in_python_and_compiled():
@@ -115,21 +116,21 @@ def turns_too_far(self, site):
 
 @pytest.mark.parametrize("compiled", [False, True])
 @pytest.mark.parametrize(
-    ("name", "broken"),
+    ("name", "broken", "message"),
     [
-        ("sense", lambda self, home, target: 96),
-        ("sense", lambda self, home, target: -1),
-        ("choose", lambda self, values, rng: 5),
-        ("reward", lambda self, made_trip, parameters: np.nan),
-        ("act", moves_off_the_grid),
-        ("arrive", turns_too_far),
+        ("sense", lambda self, home, target: 96, "must return a state"),
+        ("sense", lambda self, home, target: -1, "must return a state"),
+        ("choose", lambda self, values, rng: 5, "must return an action"),
+        ("reward", lambda self, made_trip, parameters: np.nan, "must return finite numbers"),
+        ("act", moves_off_the_grid, "location must be|must leave the forager on the grid"),
+        ("arrive", turns_too_far, "heading must be|a heading above 7"),
     ],
 )
-def test_a_result_out_of_range_raises_and_is_not_stored(name, broken, compiled):
+def test_a_result_out_of_range_raises_and_is_not_stored(name, broken, message, compiled):
     model = ForagingModel(
         **SMALL, forager_class=type("Broken", (Forager,), {name: njit(broken) if compiled else broken})
     )
-    with pytest.raises((RuleError, ParameterError)):
+    with pytest.raises((RuleError, ParameterError), match=message):
         model.step()
     assert np.isfinite(model.colony.tables).all()
     assert all(f.state < 96 and f.action < 5 and f.heading < 8 and max(f.coordinate) < 30 for f in model.foragers)

@@ -45,6 +45,7 @@ def test_tables_are_copied_shared_or_blank(timeline, inherit):
     model = ForagingModel(**SMALL, events=timeline, rng=1).run_to(500)
     elders = {f.unique_id: f for f in model.foragers}
     model.apply(Birth(count=3, inherit=inherit))
+    assert model.population == (len(elders) + 3 if elders else 0)
     for child in model.foragers[len(elders) :]:
         parent = elders[child.parent_id]
         assert np.shares_memory(child.q_table, parent.q_table) == (inherit == "shared")
@@ -166,16 +167,23 @@ def test_the_trip_rate_counts_each_forager_for_as_long_as_it_lived():
     model = trained(events=[Death(330, count=3), Birth(360, count=2)])
     everyone = model.foragers
     before = sum(forager.trips for forager in everyone)
+    for forager in everyone:
+        forager.trips += 1  # so that those who die have some to count
     model.run_to(400)
     trips = sum(forager.trips for forager in {*everyone, *model.foragers}) - before
-    assert trips > 0
     assert model.trip_rate == pytest.approx(1000 * trips / (5 * 100 + 3 * 30 + 2 * 40))
     assert model.efficiency == pytest.approx(model.trip_rate * 4 / 1000)
 
 
+def has_both_kinds(model):
+    """Whether one free-rider last dropped before the trail formed, and another over a window after."""
+    since_trail = [f.last_drop - model.time_to_trail for f in model.foragers if f.role == "free_rider"]
+    return any(ticks <= 0 for ticks in since_trail) and any(ticks > 100 for ticks in since_trail)
+
+
 def test_roles_kinds_and_switches_follow_their_definitions():
-    colonies = (run(ForagingModel(**SMALL | {"max_ticks": 3000}, record_agents=True, rng=seed)) for seed in range(99))
-    model = next(colony for colony in colonies if colony.time_to_trail < 2000 and colony.crafty_free_riders)
+    colonies = (run(ForagingModel(**SMALL | {"max_ticks": 3000}, record_agents=True, rng=seed)) for seed in range(199))
+    model = next(filter(has_both_kinds, colonies))
     table = model.datacollector.get_agent_vars_dataframe()
     role, kind, drops = (table[name].unstack().to_numpy() for name in ("role", "kind", "drops"))
     dropped = np.diff(drops, axis=0) > 0
@@ -185,8 +193,8 @@ def test_roles_kinds_and_switches_follow_their_definitions():
     formed = int(model.time_to_trail) // 100
     assert rows(model)["trail"].idxmax() == formed
     riders = role[-1] == "free_rider"
-    assert (kind[-1][riders & dropped[formed + 1 :].any(axis=0)] == "crafty").all()
-    assert (kind[-1][riders & ~dropped[formed:].any(axis=0)] == "naive").all()
+    assert set(kind[-1][riders & dropped[formed + 1 :].any(axis=0)]) == {"crafty"}
+    assert set(kind[-1][riders & ~dropped[formed:].any(axis=0)]) == {"naive"}
     assert sorted(model.role_changes(since=500)["agent_id"]) == list(np.flatnonzero(role[5] != role[-1]) + 1)
 
 

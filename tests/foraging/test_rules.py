@@ -93,9 +93,10 @@ def test_a_site_smells_stronger_than_pheromone():
 def test_a_trip_is_counted_rewarded_and_learned_from():
     model = still()
     forager = put(model.foragers[0], *model.home, Action.DROP_TARGET)
+    untaught = forager.q_table.copy()
     model.step()
     first_state = forager.state
-    assert (forager.q_table[:, Action.DROP_TARGET] == 100).all()  # a first tick learns nothing
+    np.testing.assert_array_equal(forager.q_table, untaught)  # a first tick learns nothing
     forager.carrying = True
     model.step()
     assert (forager.trips, forager.carrying, forager.heading, forager.drops) == (1, False, EAST + 4, 2)

@@ -43,18 +43,21 @@ def test_a_neutral_mutant_fixes_one_time_in_k():
     [
         (StrategyModel, game.INVERTED, game.FAMILIAR, {"population_size": 6, "selection_intensity": 1e-4}),
         (StrategyModel, game.FAMILIAR, game.INVERTED, {"population_size": 2, "selection_intensity": 1e-4}),
-        (PunishmentModel, (0, 0), (11, 11), LEARNERS | {"population_size": 5, "selection_intensity": 0.0005}),
+        (PunishmentModel, (0, 0), (-6, 11), LEARNERS | {"population_size": 5, "selection_intensity": 0.001}),
         (PunishmentModel, (0, 11), (0, 0), LEARNERS | {"population_size": 5, "selection_intensity": 0.02}),
     ],
 )
 def test_exact_fixation_agrees_with_the_process(model, resident, mutant, values):
     fixed, exact = count_fixations(model, resident, mutant, 3000, **values)
     assert stats.binomtest(fixed, 3000, exact).pvalue > 1e-4
+    assert stats.binomtest(fixed, 3000, 1 / values["population_size"]).pvalue < 1e-4  # drift alone would not do
 
 
 def test_exact_fixation_averages_over_every_draw_of_the_stored_matches():
-    model = PunishmentModel(**LEARNERS | {"match_samples": 6}, population_size=2, selection_intensity=0.004, rng=0)
+    model = PunishmentModel(**LEARNERS | {"match_samples": 3}, population_size=2, selection_intensity=0.004, rng=0)
     stored = model.population.payoffs
+    # Played matches are so alike that their mean would give the same answer.
+    stored[1, 0], stored[0, 1] = [(900, 0), (0, 400), (2000, -100)], [(0, 0), (300, -600), (-200, 100)]
     # With two agents, the mutant (1, 1) meets the resident (0, 0) once in each role.
     lead = np.subtract.outer(stored[1, 0, :, 0] - stored[1, 0, :, 1], stored[0, 1, :, 0] - stored[0, 1, :, 1]) / 2
     assert dynamics.fixation_probabilities(model).iloc[0, 4] == pytest.approx(
@@ -99,11 +102,11 @@ def test_extreme_values_give_finite_results(values):
 
 
 def test_under_overwhelming_selection_the_fittest_is_always_the_parent():
-    model = StrategyModel(population_size=10, selection_intensity=1e308, mutation_rate=0, generations_per_step=1, rng=0)
+    model = StrategyModel(population_size=40, selection_intensity=1e308, mutation_rate=0, generations_per_step=1, rng=0)
     model.agents.set("genotype", ("never_steal", "never_punish"))
-    for agent in list(model.agents)[:8]:
+    for agent in list(model.agents)[:2]:
         agent.thief_gene = "always_steal"
-    assert rows(model.run_to(200))["always_steal"][1:].is_monotonic_increasing
+    assert rows(model.run_to(1000))["always_steal"][1:].is_monotonic_increasing
     assert model.always_steal == 1
 
 
@@ -172,10 +175,14 @@ def test_runs_share_stored_matches_only_through_their_match_seed():
 def test_agents_can_be_read_written_removed_and_added(kind):
     model = kind(population_size=10, rounds=20, rng=0).run_to(300)
     gone, *kept = model.agents
-    genotypes = [agent.genotype for agent in kept]
+    # By now all may be alike, which would hide a mix-up of seats.
+    genes = [(1, 2), (3, 4), (5, 6)] if kind is OpenEndedModel else list(zip(*model.gene_values, strict=True))
+    genotypes = [genes[1]] * 8 + [genes[2]]
+    for agent, genotype in zip(model.agents, [genes[0], *genotypes], strict=True):
+        agent.genotype = genotype
     gone.remove()
     assert [agent.genotype for agent in model.agents] == genotypes
-    assert Player(model, gone.genotype).genotype == gone.genotype
+    assert Player(model, gone.genotype).genotype == genes[0]
     model.run_to(600)
     counted = {model.genes_of(g): n for g, n in enumerate(model.population.counts) if n}
     assert Counter(model.agents.get("genotype")) == counted

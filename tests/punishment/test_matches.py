@@ -50,9 +50,10 @@ def test_choice_is_a_softmax(lead):
 
 
 def test_a_trace_is_the_match_that_play_matches_plays():
-    trace, (row,) = trace_match(punish_cost=3, rng=4), play_matches(punish_cost=3, rng=4).itertuples()
+    values = {"punish_cost": 3, "inverse_temperature": 0.1, "rng": 4}  # so that the thief never settles
+    trace, (row,) = trace_match(**values), play_matches(**values).itertuples()
     assert (trace["thief_payoff"].sum(), trace["victim_payoff"].sum()) == (row.thief_payoff, row.victim_payoff)
-    assert trace["stole"][1000:].mean() == row.theft_rate
+    assert 0 < trace["stole"][1000:].mean() == row.theft_rate < 1
 
 
 @pytest.mark.parametrize(("steal_bias", "punish_bias"), [(0, 0), (11, 0), (0, 11), (-6, -52)])
@@ -70,13 +71,11 @@ def test_the_thief_wins_73_percent_of_drawn_payoff_matches():
 
 
 def test_any_parameter_may_be_an_array():
-    matches = play_matches(rounds=[10, 500, 10], steal_bias=[99, 99, 99], punish_bias=-99, steal_value=[1, 2, 3], rng=0)
+    # With no discount, abstaining never gains a value, so the thief cannot settle on stealing every other round.
+    values = {"rounds": [10, 500, 10], "steal_value": [1, 2, 3], "punish_bias": -99, "discount": 0}
+    matches = play_matches(**values, steal_bias=[99, 99, 99], rng=0)
     assert matches["thief_payoff"][1] > 900 > 30 >= matches["thief_payoff"].drop(1).max()
-    assert matches.equals(
-        play_matches(
-            rounds=[10, 500, 10], steal_bias=99, punish_bias=-99, steal_value=[1, 2, 3], rng=matches.attrs["seed"]
-        )
-    )
+    assert matches.equals(play_matches(**values, steal_bias=99, rng=matches.attrs["seed"]))
 
 
 @pytest.mark.parametrize("inverse_temperature", [0, 1e308])

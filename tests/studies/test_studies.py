@@ -57,7 +57,9 @@ def test_a_second_call_resumes_and_gives_the_same_report(tmp_path):
             path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.parquet")
         }
 
-    assert made() == made()
+    report, runs = made()
+    assert runs
+    assert made() == (report, runs)
 
 
 def test_without_the_participants_data_the_report_says_where_to_get_it(tmp_path):
