@@ -30,6 +30,12 @@ def run(model):
     return model
 
 
+def as_status(row):
+    """What the foraging app should say of a row of its download."""
+    roles = f"{row['droppers']} droppers, {row['free_riders']} free-riders of {row['population']}"
+    return f"Tick {row['tick']:,}: {'a trail' if row['trail'] else 'no trail'}, {roles}"
+
+
 def z_score(a, b):
     a, b = np.asarray(a, float), np.asarray(b, float)
     return (a.mean() - b.mean()) / np.sqrt(a.var(ddof=1) / len(a) + b.var(ddof=1) / len(b))

@@ -1,5 +1,6 @@
 """The paper's experiments on people: their data, their tests, and learners put through the same rounds."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -29,28 +30,39 @@ DRAWN_PAYOFFS = ("s", "c", "p")
 
 
 def read_participants(path: str | Path, *, drawn_payoffs: bool = False) -> pd.DataFrame:
-    """The columns that the analysis needs from one of the authors' CSV files, for rounds with a choice."""
-    needed = [*NEEDED, *(DRAWN_PAYOFFS if drawn_payoffs else ())]
-    text = read_csv(Path(path), [*needed, "matchNum"], text=["subject"])
-    if missing := [name for name in needed if name not in text]:
-        raise FileError(f"{path} lacks the column {', '.join(missing)}")
-    table = pd.DataFrame({name: _column(path, text[name]) for name in needed})
-    table["matchRound"] -= _first_round(path, table)
+    """The columns that the analysis needs, for rounds with a choice, from a CSV file or a folder of them.
+
+    The files may be the authors', or the app's downloads. Rounds that two files hold alike count once.
+    """
+    needed, path = [*NEEDED, *(DRAWN_PAYOFFS if drawn_payoffs else ())], Path(path)
+    is_csv = re.compile(r"[^.~].*\.csv", re.IGNORECASE).fullmatch
+    files = sorted(file for file in path.rglob("*") if is_csv(file.name)) if path.is_dir() else [path]
+    if not files:
+        raise FileError(f"{path} has no CSV file")
+    text = pd.concat([_read_rounds(file, needed) for file in files]).fillna("")
+    # Someone may hand in the same game twice, or first a part of it and then the whole.
+    text = text[~text.duplicated() | text.assign(file=[place.rpartition(",")[0] for place in text.index]).duplicated()]
+    table = pd.DataFrame({name: _column(text[name]) for name in needed})
     match = table[["subject", "role", "oppType", "matchRound"]].assign(
         # Nobody meets the rigid opponent twice in one role.
         number=text["matchNum"].where(table["oppType"] != RIGID, "") if "matchNum" in text else ""
     )
     if (twice := match.duplicated()).any():
-        line = twice.idxmax()
-        first = (match == match.loc[line]).all(axis=1).idxmax()
-        raise FileError(f"{path}, line {line} repeats the round on line {first}; do two people share a subject's name?")
-    table = table[table["choice"] != NO_CHOICE]
-    if focal_rounds(table)["role"].nunique() < 2:
-        raise FileError(f"{path} needs both thieves and victims who played {ROUNDS} rounds against oppType {RIGID}")
-    return table.reset_index(drop=True)
+        first = (match == match.loc[twice.idxmax()]).all(axis=1).idxmax()
+        raise FileError(f"{twice.idxmax()} repeats the round in {first}; do two people share a subject's name?")
+    table["matchRound"] -= _first_round(table)
+    return table[table["choice"] != NO_CHOICE].reset_index(drop=True)
 
 
-def _column(path: str | Path, text: pd.Series) -> pd.Series:
+def _read_rounds(path: Path, needed: list[str]) -> pd.DataFrame:
+    """As text, indexed by file and line."""
+    text = read_csv(path, [*needed, "matchNum", "stamp"], text=["subject", "stamp"])
+    if missing := [name for name in needed if name not in text]:
+        raise FileError(f"{path} lacks the column {', '.join(missing)}")
+    return text.filter([*needed, "matchNum", "stamp"]).rename(index=lambda line: f"{path}, line {line}")
+
+
+def _column(text: pd.Series) -> pd.Series:
     """Whole numbers, except where subjects have names."""
     numbers = pd.to_numeric(text.str.lower().replace({"true": "1", "false": "0"}), errors="coerce")
     good, expected = (numbers >= 0) & (numbers % 1 == 0) & (numbers < 2**53), "a whole number from 0"
@@ -59,24 +71,27 @@ def _column(path: str | Path, text: pd.Series) -> pd.Series:
     elif text.name == "subject" and not (good & text.str.fullmatch(r"\d+(\.0+)?")).all():
         numbers, good, expected = text.astype(str), text != "", "a name or a number"
     if not good.all():
-        line = good.idxmin()
-        raise FileError(f"{path}, line {line}: {text.name} must be {expected}; got {text[line]!r}")
+        raise FileError(f"{good.idxmin()}: {text.name} must be {expected}; got {text[good.idxmin()]!r}")
     return numbers.astype(int) if pd.api.types.is_numeric_dtype(numbers) else numbers
 
 
-def _first_round(path: str | Path, table: pd.DataFrame) -> int:
-    """0, or 1 in a file whose rounds run from 1 to 20."""
-    rigid = table[table["oppType"] == RIGID]
-    rounds = rigid.groupby(["subject", "role"])["matchRound"]
+def _first_round(table: pd.DataFrame) -> int:
+    """0, or 1 where rounds run from 1 to 20."""
+    rounds = table[table["oppType"] == RIGID].groupby(["subject", "role"])["matchRound"]
     from_one = (rounds.transform("min") == 1) & (rounds.transform("max") == ROUNDS)
     first = table["matchRound"].min()
     if first != from_one.any():
-        line = from_one.idxmax() if from_one.any() else table["matchRound"].idxmin()
+        place = from_one.idxmax() if from_one.any() else table["matchRound"].idxmin()
         raise FileError(
-            f"{path}, line {line}: this match's matchRound starts at {table['matchRound'][line]}; count every "
-            f"match's rounds from 0 to {ROUNDS - 1}, or every match's from 1 to {ROUNDS}"
+            f"{place}: this match's matchRound starts at {table['matchRound'][place]}; count every match's rounds "
+            f"from 0 to {ROUNDS - 1}, or every match's from 1 to {ROUNDS}"
         )
     return int(first)
+
+
+def check_both_roles(table: pd.DataFrame) -> None:
+    if focal_rounds(table)["role"].nunique() < 2:
+        raise FileError(f"the test needs both thieves and victims who played {ROUNDS} rounds against oppType {RIGID}")
 
 
 def focal_rounds(table: pd.DataFrame) -> pd.DataFrame:
@@ -92,10 +107,14 @@ def persistence_test(table: pd.DataFrame, *, centre_order: bool = False) -> dict
 
     with the order coded 0/1 as published, or -0.5/+0.5 as the authors later corrected it.
     """
+    check_both_roles(table)
     focal = focal_rounds(table)
     role, time = focal["role"].to_numpy(float), focal["matchRound"].to_numpy(float)
     order, one = focal["orderCond"].to_numpy(float) - 0.5 * centre_order, np.ones(len(focal))
-    others = [one, role, time, order, role * order, time * order, role * time * order]
+    # With one order for everybody, its terms would only repeat the others, the tested one among them.
+    others = [one, role, time, *([order, role * order, time * order, role * time * order] if np.ptp(order) else [])]
+    if np.linalg.matrix_rank(np.array(others)) == np.linalg.matrix_rank(np.array([*others, role * time])):
+        raise FileError("the test cannot tell role from order; it needs thieves and victims with each orderCond")
     ends = focal.pivot_table("choice", ["subject", "role"], "matchRound")[[0, ROUNDS - 1]].dropna()
     size = statistics.interaction_effect_size(*ends.reset_index()[[0, ROUNDS - 1, "role"]].to_numpy().T)
     return _likelihood_ratio(focal, others, role * time, [one, time]) | size._asdict()
@@ -137,7 +156,7 @@ def new_match(role: int, opponent: int, **parameters: Any) -> Match:
     return Match(thief, victim, **PAYOFFS | {"rounds": ROUNDS} | parameters)
 
 
-def as_experiment(match: Match, role: int, opponent: int, subject: int = 1, order: int = 0) -> pd.DataFrame:
+def as_experiment(match: Match, role: int, opponent: int, subject: int | str = 1, order: int = 0) -> pd.DataFrame:
     """A match's rounds in the experiment's columns, with scores from zero and no response times."""
     trace, given = match.trace(), match.parameters
     moves, scores = (

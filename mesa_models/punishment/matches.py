@@ -42,15 +42,19 @@ def play_matches(n: int | None = None, *, rng: Any = None, seed: Any = None, **p
     judged = matches["rounds"] - matches["rounds"] // 5
     theft_rate = (matches["thefts"] - matches["early_thefts"]) / judged
     punishment_rate = (matches["punishments"] - matches["early_punishments"]) / judged
-    outcome = np.select([(theft_rate > 0.95) & (punishment_rate < 0.05), theft_rate < 0.05], [0, 1], 2)
     thief_payoff, victim_payoff = match_payoffs(matches)
     table = pd.DataFrame(
         {name: matches[name] for name in (*MATCH_SETTINGS, "rounds")}
         | {"thief_payoff": thief_payoff, "victim_payoff": victim_payoff}
-        | {"theft_rate": theft_rate, "punishment_rate": punishment_rate, "outcome": np.array(OUTCOMES)[outcome]}
+        | {"theft_rate": theft_rate, "punishment_rate": punishment_rate, "outcome": judge(theft_rate, punishment_rate)}
     )
     table.attrs.update(seed=seed, record="final", varied=[])
     return table
+
+
+def judge(theft_rate: Any, punishment_rate: Any) -> Any:
+    """The outcome of a match, or of each, from its rates of theft and punishment."""
+    return np.array(OUTCOMES)[np.select([(theft_rate > 0.95) & (punishment_rate < 0.05), theft_rate < 0.05], [0, 1], 2)]
 
 
 def new_matches(n: int | None, parameters: Mapping[str, Any]) -> np.ndarray:

@@ -1,65 +1,121 @@
-"""The pictures of a running colony."""
+"""A running colony, what was done to it, and its pictures."""
 
+from contextlib import suppress
+from html import escape
+from math import nan
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from mesa_models.core.parameters import label
-from mesa_models.foraging import Event, ForagingModel, SetParameter
+from mesa_models.core.parameters import ParameterError, label
+from mesa_models.foraging import Birth, Event, ForagingModel, MoveTarget, SetParameter
 from mesa_models.foraging.measures import DEAD
 from mesa_models.foraging.state import ROLE_NAMES
 from mesa_models.plots import pictures, style
 from mesa_models.plots.foraging import policy_grid
 from mesa_models.viz import charts
-from mesa_models.viz.playback import Playback
+from mesa_models.viz.playback import Playback, describe
+from mesa_models.viz.wording import OPTIONS, title_of
 
-WORLD_SIDE = 480
-CHART_SIZE = (560, 108)
 MAX_SAMPLES = 300
+MAX_POPULATION = 200
+EVENTS_LISTED = 8
+FAINT = "#BBBBBB"
 
 
 class Sample(NamedTuple):
     tick: int
     trip_rate: float
+    untouched_rate: float
     droppers: int
     free_riders: int
     roles: dict[int, int]  # by identity
+    at_event: bool  # just before or after one, and so never thinned away
 
 
 class ColonyPlayback(Playback):
     model: ForagingModel
 
     def prepare(self) -> None:
-        self.wishes: dict[str, Any] = {}  # slider values that are to take effect before the next step
         self.followed = 1
+        self.told = ""  # why the last intervention was not made
+        self._untouched: ForagingModel | None = None
+        self._captions: dict[int, str] = {}  # of the page's own events, by their place in the model's log
         # Thinned as it fills, so that drawing costs the same however long the run is.
         self._samples: list[Sample] = []
         self._spacing = 1
         self.observe()
 
-    def observe(self) -> None:
-        samples = self._samples
-        if len(samples) > 1 and samples[-1].tick - samples[-2].tick < self._spacing:
+    def observe(self, at_event: bool = False) -> None:
+        model, samples, untouched = self.model, self._samples, self._untouched
+        if untouched and untouched.running:
+            untouched.run_to(model.tick)
+        if "trail" in (recorded := model.datacollector.model_vars):
+            recorded["trail"][-1] = self.has_trail  # so that the download says what the page does
+        if len(samples) > 1 and not samples[-1].at_event and samples[-1].tick - samples[-2].tick < self._spacing:
             samples.pop()
-        model = self.model
         roles = {forager.unique_id: ROLE_NAMES.index(forager.role) for forager in model.foragers}
-        samples.append(Sample(model.tick, model.trip_rate, model.droppers, model.free_riders, roles))
-        if len(samples) > MAX_SAMPLES:
-            self._samples, self._spacing = samples[::2], max(2 * model.tick // MAX_SAMPLES, 1)
+        rates = model.trip_rate, untouched.trip_rate if untouched else nan
+        samples.append(Sample(model.tick, *rates, model.droppers, model.free_riders, roles, at_event))
+        if sum(not sample.at_event for sample in samples) > MAX_SAMPLES:
+            self._samples = [s for i, s in enumerate(samples) if i % 2 == 0 or s.at_event or s is samples[-1]]
+            self._spacing = max(2 * model.tick // MAX_SAMPLES, 1)
 
-    def step(self) -> None:
-        # A slider that is dragged while the run is paused makes one event, not dozens.
-        for name, value in self.wishes.items():
-            if value != getattr(self.model, name):
-                self.fire(SetParameter(name=name, value=value))
-        super().step()
+    @property
+    def has_trail(self) -> bool:
+        """The model's measure looks back a window, to a trail that may since have gone."""
+        model = self.model
+        measured_from = model.ledger.window_end - 2 * model.window
+        wiped = any(a.tick > measured_from and a.event.startswith("MoveTarget") for a in model.ledger.aftermaths)
+        return bool(model.trail and model.population and not wiped and model.pheromone.any())
 
-    def fire(self, event: Event) -> int:
-        """Apply an event, and return the number of foragers that it affected."""
-        with self.acting() as model:
+    def intervene(self, event: Event, caption: str) -> bool:
+        """Apply an event now, and return whether it could be. The caption may have {} for the number affected."""
+        model = self.model
+        try:
+            if isinstance(event, Birth) and model.population + event.count > MAX_POPULATION:
+                raise ParameterError(f"this page shows at most {MAX_POPULATION} foragers")
+            model.parameters.check_event(event)
+            if not self._captions:
+                with suppress(Exception):  # A user's model may hold what cannot be copied.
+                    self._untouched = model.branch()
+            if not (self._samples[-1].at_event and self._samples[-1].tick == model.tick):
+                self.observe(at_event=True)
             model.apply(event)
-            self.observe()
-            return model.ledger.aftermaths[-1].affected
+            model.datacollector.collect(model)
+            self.observe(at_event=True)
+        except Exception as error:
+            self.told = f"That cannot be done: {describe(error)}."
+            return False
+        aftermaths, self.told = model.ledger.aftermaths, ""
+        self._captions[len(aftermaths) - 1] = caption.replace("{}", str(aftermaths[-1].affected))
+        self.draw()
+        return True
+
+    def change(self, name: str, value: Any) -> dict[str, Any]:
+        """Set a parameter of the running colony. Returns the values that have changed."""
+        shown = OPTIONS.get(value, value) if isinstance(value, str) else f"{value:g}"
+        event = SetParameter(name=name, value=value)
+        if value == getattr(self.model, name) or self.intervene(event, f"{title_of(name)} set to {shown}"):
+            return self._note_values(name)
+        return {}
+
+    def move_target(self) -> dict[str, Any]:
+        """By a quarter turn about the home. Returns the values that have changed."""
+        event = MoveTarget(dx=-self.model.target_dy, dy=self.model.target_dx)
+        if self.intervene(event, "target moved"):
+            return self._note_values("target_dx", "target_dy")
+        self.told = "The target cannot move a quarter turn about the home in a world of this shape."
+        return {}
+
+    def _note_values(self, *names: str) -> dict[str, Any]:
+        changed = {name: getattr(self.model, name) for name in names}
+        self.values = self.values | changed
+        return changed
+
+    def follow(self, identity: int) -> None:
+        self.followed = identity
+        self.draw()
 
     def draw(self) -> None:
         self.living = list(self._samples[-1].roles)
@@ -70,36 +126,41 @@ class ColonyPlayback(Playback):
 
     def _draw_world(self) -> None:
         model, roles = self.model, self._samples[-1].roles
-        scale = WORLD_SIDE / max(model.width, model.height)
-        size, radius = (round(model.width * scale), round(model.height * scale)), max(0.3 * scale, 3)
-        marks = []
+        width, height = model.width, model.height
+        radius, marks = max(0.3, max(width, height) / 120), []
         for (identity, role), (x, y) in zip(roles.items(), pictures.forager_points(model).tolist(), strict=False):
-            at = f'cx="{(x + 0.5) * scale:.0f}" cy="{size[1] - (y + 0.5) * scale:.0f}"'
-            marks.append(
-                f'<circle {at} r="{radius:.1f}" fill="{style.ROLE_COLOURS[ROLE_NAMES[role]]}" stroke="white"/>'
-            )
+            at = f'cx="{x + 0.5:.2f}" cy="{height - y - 0.5:.2f}"'
+            marks.append(f'<circle {at} r="{radius:.2f}" fill="{style.ROLE_COLOURS[ROLE_NAMES[role]]}"/>')
             if identity == self.followed:
-                marks.append(f'<circle {at} r="{radius + 5:.1f}" fill="none" stroke="black" stroke-width="2"/>')
-        self.world = charts.Picture(size, "".join(marks), charts.data_uri(pictures.world_pixels(model)), (0, 0, *size))
-        trail = "a trail" if model.trail else "no trail"
+                marks.append(f'<circle {at} r="{2 * radius:.2f}" class="ring"/>')
+        self.world = charts.Picture(
+            f'<svg viewBox="0 0 {width} {height}">{"".join(marks)}</svg>',
+            charts.data_uri(pictures.world_pixels(model)),
+            f"--shape: {width / height:.4f}",
+        )
+        trail = "a trail" if self.has_trail else "no trail"
         self.status = f"Tick {model.tick:,}: {trail}, {model.droppers} droppers, {model.free_riders} free-riders"
         self.status += f" of {model.population}" + ("" if model.learning else ", frozen")
 
     def _draw_charts(self) -> None:
-        ticks, rates, droppers, riders, roles = zip(*self._samples, strict=True)
-        events = [aftermath.tick for aftermath in self.model.ledger.aftermaths]
+        ticks, rates, untouched, droppers, riders, roles, _ = zip(*self._samples, strict=True)
+        aftermaths = self.model.ledger.aftermaths
+        events = [aftermath.tick for aftermath in aftermaths]
         counts = {style.ROLE_COLOURS["dropper"]: droppers, style.ROLE_COLOURS["free_rider"]: riders}
         identities = sorted(set().union(*roles))
         raster = np.array([[sample.get(identity, DEAD) for sample in roles] for identity in identities])
         columns = np.searchsorted(ticks, np.linspace(0, ticks[-1], MAX_SAMPLES), "right") - 1
         drawn = (
-            charts.line_chart(CHART_SIZE, ticks, {style.BLACK: rates}),
-            charts.line_chart(CHART_SIZE, ticks, counts),
-            charts.Chart(CHART_SIZE, (0, ticks[-1]), (len(identities), 0)).fill(
-                pictures.ROLE_PIXELS[raster[:, columns]]
-            ),
+            charts.line_chart(ticks, {FAINT: untouched, style.BLACK: rates}, thin=False),
+            charts.line_chart(ticks, counts, thin=False),
+            charts.Chart((0, ticks[-1]), (len(identities), 0)).fill(pictures.ROLE_PIXELS[raster[:, columns]]),
         )
-        self.charts = tuple(chart.marks(events).picture() for chart in drawn)
+        self.charts = tuple(chart.marks(events, numbered=chart is drawn[0]).picture() for chart in drawn)
+        self.rate_colours = {"this colony": style.BLACK, "if left alone": FAINT} if self._untouched else {}
+        self.events = "".join(
+            f"<span><b>{i + 1}</b> {escape(self._captions.get(i) or aftermath.event)}, tick {aftermath.tick:,}</span>"
+            for i, aftermath in list(enumerate(aftermaths))[-EVENTS_LISTED:]
+        )
 
     def _policy(self) -> tuple[str, charts.Picture] | None:
         if not self.living:
@@ -108,13 +169,14 @@ class ColonyPlayback(Playback):
             self.followed = self.living[0]
         forager = next(forager for forager in self.model.foragers if forager.unique_id == self.followed)
         grid, built_in = policy_grid(forager)
-        chart = charts.Chart(CHART_SIZE, (0, 16), (len(grid), 0))
-        layout = "state % 16 across; state // 16 down"
+        chart, layout = charts.Chart((0, 16), (len(grid), 0)), "in each state, 16 to a row"
         if built_in:
             levels = {i + 0.5: f"{i // 4},{i % 4}" for i in range(16)}
-            chart = charts.Chart(CHART_SIZE, (0, 16), (5, 0), levels, {i + 0.5: str(i + 1) for i in range(5)})
-            layout = "pheromone levels (home, target) across; ticks since a drop down"
-        title = f"{style.words(forager.role)}, {forager.trips:,} trips. Best action by {layout}."
+            chart = charts.Chart((0, 16), (5, 0), levels, {i + 0.5: str(i + 1) for i in range(5)})
+            layout = (
+                "by how strongly it smells home and target (0 to 3, across) and the ticks since its last drop (down)"
+            )
+        title = f"{style.words(forager.role)}, {forager.trips:,} trips. Its best action, {layout}."
         return title, chart.fill(pictures.ACTION_PIXELS[grid]).picture()
 
 

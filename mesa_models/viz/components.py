@@ -1,4 +1,8 @@
-"""Solara components that both apps use."""
+"""Solara components that both apps use.
+
+The server starts no thread. It only answers the browser's requests, each page's in the order that
+they came, so no change can fall in the middle of another or of a drawing.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -7,17 +11,22 @@ from pathlib import Path
 from typing import Any
 
 import solara
-from mesa.visualization.solara_viz import ModelController, UserInputs
-from mesa.visualization.utils import update_counter
+import solara.server.settings
 
-from mesa_models.core.parameters import ParameterError, Parameters, bounds, choices, option, value_type
-from mesa_models.core.seeds import resolve_seed
+from mesa_models.core.parameters import Parameters, bounds, choices, option, value_type
 from mesa_models.plots.style import words
 from mesa_models.viz import charts
-from mesa_models.viz.playback import Playback
+from mesa_models.viz.playback import Bench
+from mesa_models.viz.wording import OPTIONS, meaning_of, title_of
+
+solara.server.settings.theme.show_banner = False  # It is fixed to the corner, over whatever is there.
 
 STYLE = Path(__file__).with_name("style.css").read_text(encoding="utf-8")
 FIRST_SEED = "1"
+WAITING = "Some settings have changed. Press Reset to start again with them."
+
+Control = dict[str, Any]  # as controls.vue takes it
+OnChange = Callable[[str, Any], None]
 
 
 @contextmanager
@@ -26,51 +35,81 @@ def page(title: str, watch_for: str) -> Iterator[None]:
         solara.Style(STYLE)
         with solara.Head():
             solara.Title(title)
-        Html(f"<b>{escape(title)}</b>{escape(watch_for)}", "banner")
+        Html(f"<b>{escape(title)}</b> {escape(watch_for)}", "banner")
         yield
 
 
 def Html(markup: str, name: str = "") -> None:
-    solara.HTML(unsafe_innerHTML=markup, classes=[name])
+    solara.HTML(unsafe_innerHTML=markup, classes=name.split())
+
+
+def Alert(problem: str, note: str = "") -> None:
+    Html(escape(problem or note), "alert problem" if problem else "alert" if note else "hidden")
+
+
+def Button(label: str, on_click: Callable[[], None]) -> None:
+    solara.v.use_event(solara.v.Html(tag="button", children=[label]), "click", lambda *_: on_click())
+
+
+def use_requests(handle: Callable[..., None]) -> tuple[int, Callable[[list[Any]], None]]:
+    """For a Vue component that numbers its requests: the number last answered, and the handler of the next."""
+    answered, set_answered = solara.use_state(0)
+
+    def on_request(request: list[Any]) -> None:
+        handle(*request[1:])
+        set_answered(request[0])
+
+    return answered, on_request
 
 
 @solara.component
 def Drawing(picture: charts.Picture, name: str, title: str = "", colours: Mapping[str, str] | None = None) -> None:
-    """A picture that scales with its column. The image is an element of its own, so it never flickers."""
-    width, height = picture.size
+    """The image is an element of its own, so it never flickers."""
     with solara.Div(classes=["drawing", name]):
         if title:
             Html(f"<b>{escape(title)}</b>{charts.keys(colours or {})}", "caption")
-        with solara.Div(classes=["layers"]):
+        with solara.Div(classes=["layers"], style_=picture.css):
             if picture.image:
-                shares = (100 * length / whole for length, whole in zip(picture.box, picture.size * 2, strict=True))
-                place = "left:{}%;top:{}%;width:{}%;height:{}%".format(*shares)
-                solara.v.Html(tag="img", attributes={"src": picture.image, "alt": title or name}, style_=place)
-            Html(f'<svg viewBox="0 0 {width} {height}">{picture.svg}</svg>', "overlay")
+                solara.v.Html(tag="img", attributes={"src": picture.image, "alt": title or name})
+            Html(picture.svg, "overlay")
+
+
+@solara.component_vue("vue/controls.vue", vuetify=False)
+def _Controls(title: str, controls: list[Control], answered: int, event_request: Callable) -> None: ...
 
 
 @solara.component
-def Controls(
-    parameters: type[Parameters], names: tuple[str, ...], values: dict[str, Any], on_change: Callable[[str, Any], None]
-) -> None:
-    """Mesa's inputs for these parameters, from their declarations. "rng" is a box for the seed."""
-    inputs: dict[str, Any] = {}
+def Controls(title: str, controls: list[Control], on_change: OnChange) -> None:
+    answered, on_request = use_requests(on_change)
+    _Controls(title=title, controls=controls, answered=answered, event_request=on_request)
+
+
+def select(name: str, title: str, options: Mapping[Any, str], value: Any, meaning: str = "") -> Control:
+    listed = [list(pair) for pair in options.items()]
+    return {"name": name, "title": title, "meaning": meaning, "kind": "select", "options": listed, "value": value}
+
+
+def controls_for(parameters: type[Parameters], names: Iterable[str], values: Mapping[str, Any]) -> list[Control]:
+    """From the parameters' declarations. "rng" is a box for the seed."""
+    controls = []
     for name in names:
-        if name == "rng":
-            inputs[name] = {"type": "InputText", "label": "seed (empty for a new one)", "value": str(values[name])}
-            continue
-        field = parameters.model_fields[name]
-        value = values.get(name, field.default)
-        if choices(field):
-            inputs[name] = {"type": "Select", "label": words(name), "value": value, "values": list(choices(field))}
+        field = parameters.model_fields.get(name)
+        value = values.get(name, field and field.default)
+        control = {"name": name, "title": title_of(name), "meaning": meaning_of(name, field), "value": value}
+        if field is None:
+            control |= {"kind": "text", "value": "" if value is None else str(value)}
+        elif choices(field):
+            options = {choice: OPTIONS.get(choice, words(str(choice))) for choice in choices(field)}
+            control = select(name, title_of(name), options, value, meaning_of(name, field))
         elif value_type(field) is bool:
-            inputs[name] = {"type": "Checkbox", "label": words(name), "value": value}
+            control |= {"kind": "checkbox"}
         else:
-            whole, (low, high) = value_type(field) is int, bounds(field)
-            low, high, step = option(field, "slider") or (low, high, 1 if whole else ((high or 0) - (low or 0)) / 100)
-            kind, label = "SliderInt" if whole else "SliderFloat", f"{words(name)}: {value:g}"
-            inputs[name] = {"type": kind, "label": label, "value": value, "min": low, "max": high, "step": step}
-    UserInputs(inputs, on_change=on_change)
+            low, high = bounds(field)
+            step = 1 if value_type(field) is int else ((high or 0) - (low or 0)) / 100
+            low, high, step = option(field, "slider") or (low, high, step)
+            control |= {"kind": "range", "low": min(low, value), "high": max(high, value), "step": step}
+        controls.append(control)
+    return controls
 
 
 def adjustable(parameters: type[Parameters], stock: type[Parameters], first: Iterable[str]) -> tuple[str, ...]:
@@ -88,52 +127,51 @@ def adjustable(parameters: type[Parameters], stock: type[Parameters], first: Ite
     return (*added, *first)
 
 
-def problem_with(parameters: type[Parameters], values: dict[str, Any]) -> str:
-    """Why no model can be made from these values; empty if one can."""
-    try:
-        resolve_seed(values["rng"])
-        parameters.check({name: value for name, value in values.items() if name != "rng"})
-    except ParameterError as error:
-        return str(error).replace("rng must", "the seed must").replace(", a NumPy generator or None", "")
-    return ""
+@solara.component_vue("vue/player.vue", vuetify=False)
+def _Player(
+    speeds: list[int], first_speed: int, unit: str, running: bool, answered: int, event_request: Callable
+) -> None: ...
+
+
+def use_bench(make: Callable[[], Bench]) -> tuple[Bench, Callable[[], None]]:
+    """This page's bench, and a function that draws the calling component again once that has changed."""
+    _, set_changes = solara.use_state(0)
+    return solara.use_memo(lambda: (make(), lambda: set_changes(lambda count: count + 1)), [])
+
+
+def Bar(bench: Bench, redraw: Callable[[], None], speeds: list[int], first_speed: int) -> None:
+    """Reset, play, Step and the speed, with the run's status and anything that is amiss."""
+    playback = bench.playback
+
+    def on_request(request: list[Any]) -> None:
+        bench.answered, action, size = request
+        bench.reset() if action == "reset" else bench.playback.frame(size)
+        redraw()
+
+    with solara.Div(classes=["bar"]):
+        _Player(
+            speeds=speeds, first_speed=first_speed, unit=playback.model.time_unit, running=playback.running,
+            answered=bench.answered, event_request=on_request,
+        )  # fmt: skip
+        Html(escape(playback.status), "status")
+        Alert(bench.problem, WAITING * bench.is_waiting)
+
+
+@solara.component_vue("vue/download.vue", vuetify=False)
+def _Download(label: str, file: dict[str, Any], event_request: Callable) -> None: ...
 
 
 @solara.component
-def Player(
-    playback: solara.Reactive[Any], values: dict[str, Any], speeds: list[int], first_speed: int, note: str
-) -> None:
-    """Mesa's reset, play and step buttons, and a speed. Reset uses the last values that were sound."""
-    current, speed = playback.value, solara.use_reactive(first_speed)
-    current.speed, model_class = speed.value, type(current.model)
-    problem = problem_with(model_class.Parameters, values)
-    arguments = {"model_class": model_class, "values": current.values if problem else values}
-
-    def stop_when_gone() -> Callable[[], None]:
-        # Mesa's play loop runs for as long as the model does, even once its page has closed.
-        return lambda: setattr(current, "closed", True)
-
-    solara.use_effect(stop_when_gone, [current])
-    pause, one, no = solara.use_memo(lambda: (solara.reactive(2), solara.reactive(1), solara.reactive(False)), [])
-    ModelController(playback, model_parameters=arguments, play_interval=pause, render_interval=one, use_threads=no)
-    unit = current.model.time_unit
-    solara.SliderInt(
-        f"speed: {speed.value:,} {unit}{'s' * (speed.value > 1)} a frame",
-        value=speeds.index(speed.value),
-        on_value=lambda index: speed.set(speeds[index]),
-        max=len(speeds) - 1,
-        thumb_label=False,
-    )
-    if problem:
-        solara.Error(problem, dense=True, icon=False)
-    elif note:
-        solara.Info(note, dense=True, icon=False)
-
-
-def use_frames(playback: Playback) -> None:
-    """Draw this component again after each step, and tell the playback when that is done."""
-    solara.use_effect(playback.shown.set, [playback, update_counter.get()])
-
-
 def Download(label: str, contents: Callable[[], str], filename: str) -> None:
-    with solara.FileDownload(contents, filename, mime_type="text/csv"):
-        solara.Button(label, outlined=True, small=True)
+    """Solara's own would read the model on another thread."""
+    file, set_file = solara.use_state({"number": 0, "name": "", "text": ""})
+    _Download(
+        label=label,
+        file=file,
+        event_request=lambda request: set_file({"number": request[0], "name": filename, "text": contents()}),
+    )
+
+
+@solara.component_vue("vue/script.vue", vuetify=False)
+def Script(text: str) -> None:
+    """Code, with a button that copies it."""

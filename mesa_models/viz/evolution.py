@@ -1,14 +1,12 @@
 """The pictures of an evolving population."""
 
-import textwrap
+from html import escape
 
 from mesa_models.plots import style
-from mesa_models.punishment.population import MoranModel
+from mesa_models.punishment import PunishmentModel, StrategyModel
 from mesa_models.viz import charts
 from mesa_models.viz.playback import Playback
 
-CHART_SIZE = (560, 160)
-SIDE, MARGIN = 450, 90
 GENE_COLOURS = {
     "always_steal": style.ORANGE,
     "always_punish": style.BLUE,
@@ -23,10 +21,14 @@ GENE_COLOURS = {
     "punish_non_theft": style.PINK,
 }
 RATE_COLOURS = {"theft_rate": style.ORANGE, "punishment_rate": style.BLUE}
+PAIRS = {
+    "familiar": "the familiar pair: flexible theft and rigid punishment",
+    "inverted": "the inverted pair: rigid theft and flexible punishment",
+}
 
 
 class EvolutionPlayback(Playback):
-    model: MoranModel
+    model: PunishmentModel | StrategyModel
 
     def prepare(self) -> None:
         genes = [name for name in self.model.columns if name in GENE_COLOURS]
@@ -35,26 +37,36 @@ class EvolutionPlayback(Playback):
     def draw(self) -> None:
         self._draw_genotypes()
         self._draw_charts()
+        self.status = f"Generation {self.model.generation:,} of {self.model.duration:,}"
+        self.outcome = self._outcome()
+
+    def _outcome(self) -> str:
+        model = self.model
+        if not model.mean_shares().any():
+            return "It is too early to say what the run will converge on: its first tenth does not count."
+        if isinstance(model, StrategyModel):
+            thief, victim = map(style.words, model.genes_of(int(model.mean_shares().argmax())))
+            found = "" if model.outcome == "none" else PAIRS.get(model.outcome, f"“{thief}” with “{victim}”")
+        else:
+            tastes = {
+                "a taste for stealing": model.evolved_steal_bias,
+                "a taste for revenge": model.evolved_punish_bias,
+            }
+            found = " and ".join(taste for taste, evolved in tastes.items() if evolved)
+        if found:
+            return f"The run converged on {found}." if model.finished else f"So far it has converged on {found}."
+        none = "no one pair of strategies" if isinstance(model, StrategyModel) else "neither taste"
+        return f"The run converged on {none}." if model.finished else f"So far it has converged on {none}."
 
     def _draw_genotypes(self) -> None:
-        """A disc for each genotype, with an area in proportion to its agents."""
-        model, n = self.model, len(self.thief_genes)
-        cell, parts = (SIDE - MARGIN) / n, []
-        middles = [MARGIN + (i + 0.5) * cell for i in range(n)]
-        for middle, thief, victim in zip(middles, self.thief_genes, self.victim_genes, strict=True):
-            for i, line in enumerate(textwrap.wrap(style.words(thief), 12)):
-                parts.append(charts.text(MARGIN - 6, middle - 50 + 14 * i, line, "end"))
-            for i, line in enumerate(textwrap.wrap(style.words(victim), 9)):
-                parts.append(charts.text(middle, 16 + 14 * i, line, "middle"))
-        for genotype, count in enumerate(model.population.counts.tolist()):
-            x, y = middles[genotype % n], middles[genotype // n] - 50
-            radius = 0.48 * cell * (count / model.population_size) ** 0.5
-            square = f'x="{x - cell / 2:.0f}" y="{y - cell / 2:.0f}" width="{cell - 2:.0f}" height="{cell - 2:.0f}"'
-            parts.append(f'<rect {square} fill="#f2f2f2"/>')
-            parts.append(f'<circle cx="{x:.0f}" cy="{y:.0f}" r="{radius:.1f}" fill="{style.SKY}"/>')
-            parts.append(charts.text(x, y + 5, count or "", "middle", 'font-size="15"'))
-        self.genotypes = charts.Picture((SIDE, SIDE - 50), "".join(parts))
-        self.status = f"Generation {model.generation:,} of {model.duration:,}"
+        """A table with a disc for each genotype, whose area is in proportion to its agents."""
+        counts = self.model.population.counts.reshape(len(self.thief_genes), -1)
+        rows = ["<th></th>" + "".join(f"<th>{escape(style.words(gene))}</th>" for gene in self.victim_genes)]
+        for gene, row in zip(self.thief_genes, counts.tolist(), strict=True):
+            sizes = [(count / max(counts.sum(), 1)) ** 0.5 for count in row]
+            cells = (f'<td><i style="scale:{s:.2f}"></i><b>{n or ""}</b></td>' for s, n in zip(sizes, row, strict=True))
+            rows.append(f"<th>{escape(style.words(gene))}</th>{''.join(cells)}")
+        self.genotypes = f'<table style="--rows:{len(counts)}">{"".join(f"<tr>{row}</tr>" for row in rows)}</table>'
 
     def _draw_charts(self) -> None:
         rows, drawn = self.model.datacollector.model_vars, []
@@ -64,7 +76,5 @@ class EvolutionPlayback(Playback):
             ("rates", "Share of rounds, by generation", RATE_COLOURS),
         ):
             lines = {colour: rows[column] for column, colour in colours.items()}
-            drawn.append(
-                (charts.line_chart(CHART_SIZE, rows["generation"], lines, (0, 1)).picture(), name, title, colours)
-            )
+            drawn.append((charts.line_chart(rows["generation"], lines, (0, 1)).picture(), name, title, colours))
         self.charts = drawn

@@ -1,36 +1,31 @@
-"""A model as Mesa's play controls drive it."""
+"""A model that a page plays, a frame at a time. Nothing here knows of Solara."""
 
-import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any
 
+from mesa_models.core.content import same_content
 from mesa_models.core.files import csv_text
 from mesa_models.core.model import Simulation
+from mesa_models.core.parameters import ParameterError
+from mesa_models.core.seeds import resolve_seed
+from mesa_models.viz.wording import in_words
 
-FRAME_SECONDS = 1 / 30
-LONGEST_STEP_SECONDS = 0.1
+LONGEST_FRAME_SECONDS = 0.1
 OPENING_SECONDS = 2.0
+
+Values = dict[str, Any]
 
 
 class Playback:
-    """Stands in for a model: Mesa's `ModelController` calls `step`, reads `running`, and makes a new one to reset.
-
-    It plays on one thread while buttons act on another, so the model is only touched under a lock,
-    and the page only reads the pictures that `draw` leaves behind.
-    """
+    """One run. The page reads only what `draw` leaves behind."""
 
     def __init__(self, model_class: type[Simulation], values: dict[str, Any]) -> None:
         self.model: Any = model_class(**values)
-        self.values = values
-        self.speed = 1  # ticks or generations a frame
+        self.model.set_parameter(f"{model_class.time_unit}s_per_step", self.model.duration)  # so a frame is one row
+        self.values = values  # those that it now runs under
         self.error = ""
-        self.closed = False
-        self._lock = threading.RLock()
-        self._affordable = 10  # the step that fits in LONGEST_STEP_SECONDS, which matters for rules in Python
-        self._stepped = 0.0
-        self.shown = threading.Event()  # set by the page when it has drawn the latest frame
+        self._affordable = 10  # the frame that fits in LONGEST_FRAME_SECONDS, which matters for rules in Python
         self.prepare()
         self.draw()
 
@@ -38,23 +33,19 @@ class Playback:
         """Set up what a subclass keeps beside the model."""
 
     def observe(self) -> None:
-        """Note the model's state after a step."""
+        """Note the model's state after it has run."""
 
     def draw(self) -> None:
         """Make the pictures of the present state."""
 
     @property
     def running(self) -> bool:
-        return not (self.model.finished or self.error or self.closed)
+        return self.model.running and not (self.model.finished or self.error)
 
-    def step(self) -> None:
-        # Solara gives up on a page that changes again and again before it can be drawn.
-        self.shown.wait(timeout=1)
-        self.shown.clear()
-        time.sleep(max(self._stepped + FRAME_SECONDS - time.monotonic(), 0))
-        self._stepped = time.monotonic()
-        with self.acting():
-            self._advance(self.speed)
+    def frame(self, size: int) -> None:
+        """Run that many ticks or generations, or as many as there is time for."""
+        self._advance(size)
+        self.draw()
 
     def open_at(self, moment: int) -> None:
         """Run ahead, so that the page does not open on an empty picture."""
@@ -64,25 +55,64 @@ class Playback:
             self._advance(min(moment // 100, moment - self.model.elapsed))
         self.draw()
 
-    @contextmanager
-    def acting(self) -> Iterator[Any]:
-        """The model, to change between two frames."""
-        with self._lock:
-            yield self.model
-            self.draw()
-
     def csv(self) -> str:
-        with self._lock:
-            return csv_text(self.model.datacollector.get_model_vars_dataframe())
+        return csv_text(self.model.datacollector.get_model_vars_dataframe())
 
     def _advance(self, wanted: int) -> None:
         if not self.running:
             return
-        model, started, size = self.model, time.monotonic(), min(wanted, self._affordable)
+        # By the processor's time, so that a busy server has fewer frames, and not shorter ones.
+        model, started, size = self.model, time.thread_time(), max(min(wanted, self._affordable), 1)
         try:
-            model.set_parameter(f"{model.time_unit}s_per_step", model.duration)
             model.run_to(min(model.elapsed + size, model.duration))
             self.observe()
         except Exception as error:  # A user's rule may raise anything, and the page must outlive it.
-            self.error = f"{type(error).__name__}: {error}"
-        self._affordable = max(int(size * LONGEST_STEP_SECONDS / (time.monotonic() - started + 1e-6)), 1)
+            self.error = describe(error)
+        self._affordable = int(size * LONGEST_FRAME_SECONDS / (time.thread_time() - started + 1e-6))
+
+
+class Bench:
+    """A page's settings, and the run that it shows. `arguments` gives the class and keywords for any settings."""
+
+    def __init__(
+        self, kind: type[Playback], arguments: Callable[[Values], tuple[Any, Values]], values: Values, opening: int
+    ) -> None:
+        self._kind, self.arguments, self.values = kind, arguments, dict(values)
+        self.playback: Any = kind(*arguments(dict(values)))
+        self.playback.open_at(opening)
+        self.answered = 0  # the number of the player's last request
+        self._refused: tuple[Values, str] = {}, ""
+
+    def reset(self) -> None:
+        """Start again with the settings. If that cannot be, the run stays as it is."""
+        try:
+            self.playback = self._kind(*self.arguments(dict(self.values)))
+        except Exception as error:
+            self._refused = dict(self.values), describe(error)
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether any setting differs from the run's."""
+        (model_class, wanted), running = self.arguments(self.values), self.playback.values
+        if model_class is not type(self.playback.model):
+            return True
+        defaults = {name: field.default for name, field in model_class.Parameters.model_fields.items()}
+        return not all(same_content(value, running.get(name, defaults.get(name))) for name, value in wanted.items())
+
+    @property
+    def problem(self) -> str:
+        """Why the run has stopped, or why Reset cannot start another."""
+        refused, reason = self._refused
+        reason = reason if reason and same_content(refused, self.values) else ""
+        if not reason and self.is_waiting:
+            model_class, values = self.arguments(self.values)
+            try:
+                resolve_seed(values["rng"])
+                model_class.Parameters.check({name: value for name, value in values.items() if name != "rng"})
+            except ParameterError as error:
+                reason = describe(error)
+        return f"Reset cannot start with these settings: {reason}" if reason else self.playback.error
+
+
+def describe(error: Exception) -> str:
+    return in_words(error) if isinstance(error, ParameterError) else f"{type(error).__name__}: {error}"

@@ -108,7 +108,7 @@ def test_another_way_of_writing_the_rounds_gives_the_same_test(simulated, tmp_pa
         (lambda table: table.assign(role="thief"), "line 2: role must be 0 or 1; got 'thief'"),
         (lambda table: table.assign(oppType=0), "needs both thieves and victims"),
         (lambda table: table[:0], "at least one row"),
-        (lambda table: table.iloc[[*range(80), 3]], "line 82 repeats the round on line 5"),
+        (lambda table: table.iloc[[*range(80), 3]], "line 82 repeats the round in .*, line 5"),
         (
             lambda table: table.assign(matchRound=table["matchRound"] + (table["subject"] == 2)),
             "line 22: .* starts at 1",
@@ -122,4 +122,4 @@ def test_a_bad_file_gets_its_cause(simulated, tmp_path, spoil, message):
         human.read_participants(tmp_path / "people.csv")
     spoil(simulated).to_csv(tmp_path / "people.csv", index=False)
     with pytest.raises(FileError, match=message):
-        human.read_participants(tmp_path / "people.csv")
+        human.persistence_test(human.read_participants(tmp_path / "people.csv"))

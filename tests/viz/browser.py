@@ -9,6 +9,7 @@ import sys
 import time
 from contextlib import contextmanager
 
+import pandas as pd
 import pytest
 
 from tests.helpers import ROOT
@@ -27,16 +28,31 @@ COUNT_FRAMES = """async (seconds) => {
 }"""
 
 
+# The smallest text as it is drawn, and whatever scrolls or sticks out but the page itself.
+LAYOUT = """() => {
+    const all = [...document.querySelectorAll('.page *')].filter(e => e.checkVisibility());
+    const texts = all.filter(e => [...e.childNodes].some(n => n.nodeType === 3 && n.data.trim()));
+    const size = e => parseFloat(getComputedStyle(e).fontSize) * (e.getScreenCTM ? e.getScreenCTM().a : 1);
+    const scrolls = e => /auto|scroll/.test(getComputedStyle(e).overflowY) && e.scrollHeight > e.clientHeight + 1;
+    return {
+        smallest: Math.min(...texts.map(size)),
+        boxes: all.filter(scrolls).length,
+        outside: texts.filter(e => e.getBoundingClientRect().right > innerWidth + 1).map(e => e.textContent),
+    };
+}"""
+SCREENS = [(390, 720), (1366, 650), (1920, 1080)]
+
+
 class App:
     def __init__(self, browser, url):
         self.browser, self.url, self.errors = browser, url, []
 
-    def open(self):
-        page = self.browser.new_page(viewport={"width": 1366, "height": 768})
+    def open(self, width=1366, height=768, ready=".status"):
+        page = self.browser.new_page(viewport={"width": width, "height": height})
         page.on("pageerror", lambda error: self.errors.append(str(error)))
         page.on("console", lambda message: message.type == "error" and self.errors.append(message.text))
         page.goto(self.url)
-        page.locator(".status").first.wait_for(timeout=90_000)
+        page.locator(ready).first.wait_for(timeout=90_000)
         return page
 
 
@@ -78,19 +94,44 @@ def press(page, name):
     page.get_by_role("button", name=name, exact=True).locator("visible=true").click()
 
 
-def slider(page, label):
-    return page.locator(".v-input__slider:visible", has_text=label).locator(".v-slider__thumb-container")
+def control(page, title):
+    return page.get_by_label(title, exact=True).locator("visible=true")
 
 
-def choose(page, label, option):
-    page.locator(".v-select:visible", has=page.get_by_text(label, exact=True)).click()
-    page.locator(".menuable__content__active").get_by_role("option", name=option, exact=True).click()
+def choose(page, title, option):
+    control(page, title).select_option(label=option)
 
 
-def download(page, name):
+def status(page):
+    return page.locator(".status:visible")
+
+
+def moment(page):
+    """The tick or generation that the page shows."""
+    return int(re.search(r"[\d,]+", status(page).inner_text())[0].replace(",", ""))
+
+
+def settle(page):
+    """Wait until the server has answered all that was asked: it answers in order."""
+    return pd.read_csv(download(page, "Download the run as CSV"))
+
+
+def download(page, name, folder=None):
     with page.expect_download() as started:
         press(page, name)
+    if folder:
+        started.value.save_as(folder / started.value.suggested_filename)
     return started.value.path()
+
+
+def check_layout(page, *on_first_screen):
+    found = page.evaluate(LAYOUT)
+    assert (found["smallest"] >= 11, found["boxes"], found["outside"]) == (True, 0, []), found
+    assert "Solara" not in (text := page.locator("body").inner_text())
+    assert not re.findall(r"[a-z]_[a-z]", text)
+    for selector in on_first_screen:
+        box = page.locator(selector).locator("visible=true").bounding_box()
+        assert 0 <= box["y"] < box["y"] + box["height"] <= page.viewport_size["height"], selector
 
 
 def frames_a_second(page, seconds=4):

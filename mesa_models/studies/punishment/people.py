@@ -20,9 +20,12 @@ TASTE = 2.0  # the least whole number above the cost of punishing
 
 
 def read(folder: Path) -> dict[str, pd.DataFrame]:
-    return {
+    tables = {
         name: human.read_participants(folder / file, drawn_payoffs=name == "Fig. S7") for name, file in FILES.items()
     }
+    for table in tables.values():
+        human.check_both_roles(table)
+    return tables
 
 
 def run_people(lab: Lab) -> Findings:
