@@ -60,8 +60,8 @@ def test_twenty_presses_each_take_effect(app, page, expect, load):
             press(page, "❚❚")
             seen = moment(page)
             time.sleep(0.2)
-            assert settle(page).iloc[-1, 0] - seen <= 1  # the one frame that may have been on its way
-            assert moment(page) - seen <= 1
+            assert settle(page).iloc[-1, 0] - seen <= 2  # a frame that was being drawn, and one that was asked for
+            assert moment(page) - seen <= 2
 
 
 def test_figures_on_a_quiet_machine(page, expect):

@@ -112,6 +112,8 @@ def test_no_position_of_the_sliders_stops_the_page(page, expect, end):
     press(page, "▶")
     for slider in page.get_by_role("slider").all():
         slider.press(end)
+    for title in ("target east of home", "target north of home"):  # They must fit the smallest world.
+        control(page, title).fill("4")
     press(page, "Reset")
     expect(status(page)).to_contain_text("Tick 0:")
     for name in ("Step", *BUTTONS, "▶"):
