@@ -5,7 +5,7 @@ from mesa_models.core.parameters import ParameterError, parameter
 from mesa_models.core.sealing import seal
 from mesa_models.foraging import ForagingModel
 from mesa_models.punishment import OpenEndedModel, PunishmentModel, StrategyModel, play_matches, trace_match
-from mesa_models.sweeps import SweepError, load, rerun, summarise, sweep
+from mesa_models.sweeps import SweepError, compare, load, rerun, summarise, sweep
 
 __version__ = "0.2.0"
 
@@ -19,6 +19,7 @@ __all__ = [
     "RuleError",
     "StrategyModel",
     "SweepError",
+    "compare",
     "load",
     "parameter",
     "play_matches",

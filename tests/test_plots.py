@@ -62,11 +62,19 @@ def test_a_trace_is_plotted_with_its_running_payoffs():
     assert plots.plot_trace(trace).axes[2].lines[1].get_ydata()[-1] == trace["victim_payoff"].sum()
 
 
+def test_a_grid_of_two_numbers_is_a_heat_map():
+    runs = sweep(StrategyModel, {"theta": [1, 0, 0.5], "punish_cost": [1, 2]}, replicates=2, **OPTIONS)
+    ax = plots.plot_summary(summarise(runs, "theft_rate")).axes[0]
+    expected = runs.pivot_table("theft_rate", "punish_cost", "theta")
+    np.testing.assert_allclose(ax.images[0].get_array(), expected)
+    assert ([label.get_text() for label in ax.get_xticklabels()], len(ax.texts)) == (["0", "0.5", "1"], 6)
+
+
 @pytest.mark.parametrize(
     ("design", "panels"),
     [
         ({}, 1),
-        ({"theta": [0, 0.5, 1], "punish_cost": [1, 2]}, 1),
+        ({"theta": [0, 0.5, 1], "record_agents": [True, False]}, 1),
         ({"record_agents": [True, False]}, 1),
         (latin_hypercube(StrategyModel, {"theta": (0, 1), "punish_cost": (0, 5)}, 12, seed=1), 2),
     ],

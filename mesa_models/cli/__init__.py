@@ -77,6 +77,7 @@ def _parser() -> argparse.ArgumentParser:
     sweep.add_argument("--design", type=Path, metavar="FILE.csv", help="a row of parameters for each condition")
     sweep.add_argument("--config", type=Path, metavar="FILE.toml", help="the experiment; other options override it")
     sweep.add_argument("--replicates", type=int, help="runs of each row (default: 1)")
+    sweep.add_argument("--paired", action="store_true", default=None, help="give every condition the same seeds")
     sweep.add_argument("--record", choices=RECORDS, help="(default: final)")
     sweep.add_argument("--out", type=Path, metavar="DIR", help="(default: runs/MODEL, or runs/FILE with --config)")
     sweep.add_argument("--seed", type=int, help="(default: the folder's own, or else a new one)")

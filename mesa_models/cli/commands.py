@@ -19,6 +19,7 @@ from mesa_models.core.parameters import ParameterError
 from mesa_models.foraging import ForagingModel
 from mesa_models.sweeps import store, summarise, sweep
 from mesa_models.sweeps.manifest import read_manifest
+from mesa_models.sweeps.summary import shortfalls
 
 MAX_PRINTED_ROWS = 60
 
@@ -69,7 +70,7 @@ def run_sweep(
     assert out is not None
     seed = sweep(
         model, experiment.rows(), replicates=experiment.replicates, seed=experiment.seed, record=experiment.record,
-        workers=workers, cluster=cluster, out=out, load=False, progress=is_terminal(),
+        paired=experiment.paired, workers=workers, cluster=cluster, out=out, load=False, progress=is_terminal(),
         allow_changed_rules=allow_changed_rules,
     ).attrs["seed"]  # fmt: skip
     ends = store.in_order([_last_rows(batch, model) for batch in store.batches(out)], read_manifest(out))
@@ -86,7 +87,7 @@ def run_sweep(
     with atomic_write(out / "_summary.png") as file:
         file.write(figure.png())
     print(f"Means at the last {model.time_unit}, with 95% intervals, over {len(ends):,} runs from seed {seed}:\n")
-    print(_readable(summary).to_string(index=False, max_rows=MAX_PRINTED_ROWS))
+    print(_readable(summary).to_string(index=False, max_rows=MAX_PRINTED_ROWS), *shortfalls(summary), sep="\n")
     print(f"\nRuns: {out}\nSummary: {out / '_summary.csv'}\nPlot: {out / '_summary.png'}")
 
 

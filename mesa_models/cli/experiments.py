@@ -32,6 +32,7 @@ class Experiment(Parameters):
     sampler: Literal["latin_hypercube", "sobol"] = "latin_hypercube"
     samples: int = parameter(64, "Rows to sample", 1, designs.MAX_ROWS)
     replicates: int = parameter(1, "Runs of each row", 1)
+    paired: bool = False
     record: Literal["final", "steps", "agents"] = "final"
     seed: int | None = parameter(None, "Root of the runs' seeds", 0)
     out: Path | None = None

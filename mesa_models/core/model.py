@@ -3,6 +3,7 @@
 import copy
 import functools
 import inspect
+from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
 import mesa
@@ -12,6 +13,7 @@ from mesa_models.core import interrupts, mesa_internals, parameters, recording
 from mesa_models.core.errors import RuleError
 from mesa_models.core.identity import refresh
 from mesa_models.core.keywords import ParameterAttribute, refuse_hidden_parameters, spell_out_keywords
+from mesa_models.core.measures import Measure
 from mesa_models.core.parameters import ParameterError, label
 from mesa_models.core.seeds import resolve_seed, seed_of
 
@@ -37,6 +39,11 @@ class Simulation(mesa_internals.MesaModel):
     agent_columns: ClassVar[tuple[str, ...]]
     # The columns that a summary of many runs leads with.
     headline_columns: ClassVar[tuple[str, ...]]
+
+    # The kind of number in each column, where it is known.
+    measures: ClassVar[Mapping[str, Measure]] = {}
+    # A parameter, if any, whose values all give the same run up to a time; see `common_time`.
+    parts_by: ClassVar[str | None] = None
 
     parameters: Any
     initial_parameters: Any
@@ -85,6 +92,12 @@ class Simulation(mesa_internals.MesaModel):
         """The default of each keyword but the seed; None if it has none."""
         keywords = inspect.signature(cls).parameters.values()
         return {p.name: None if p.default is p.empty else p.default for p in keywords if p.name not in ("rng", "seed")}
+
+    @classmethod
+    def measure_named(cls, name: str) -> Measure | None:
+        """A table does not say which model made it, so this asks them all."""
+        kinds = {cls.measures.get(name), *(model.measure_named(name) for model in cls.__subclasses__())} - {None}
+        return kinds.pop() if len(kinds) == 1 else None
 
     @classmethod
     def seeded(cls, seed: int, values: dict[str, Any]) -> Self:
@@ -280,6 +293,22 @@ class Simulation(mesa_internals.MesaModel):
         """An independent copy, which goes on exactly as this model would."""
         recording.refuse_reporters_tied_to(self)
         return copy.deepcopy(self)
+
+    # For sweeps, so that they do no work twice
+
+    @classmethod
+    def common_time(cls, given: Any) -> int:
+        """The last recorded time before the value of `parts_by` has any effect."""
+        return 0
+
+    def part_with(self, value: Any) -> None:
+        """Go on as if this had been the value of `parts_by` from the start. Its `common_time` must not have passed."""
+        raise NotImplementedError
+
+    @classmethod
+    def shares_setup(cls, given: Any) -> bool:
+        """Whether runs with these parameters reuse costly work that the first in their process has done."""
+        return False
 
     def __repr__(self) -> str:
         given = [f"{name}={label(value)!r}" for name, value in self.parameters.changed().items()]

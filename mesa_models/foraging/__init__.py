@@ -5,9 +5,11 @@ from mesa_models.foraging.agents import Forager
 from mesa_models.foraging.checkpoint import CheckpointError
 from mesa_models.foraging.events import Birth, Death, Event, Freeze, MoveTarget, Replace, SetParameter, Timeline
 from mesa_models.foraging.model import ForagingModel
+from mesa_models.foraging.parameters import READINGS
 from mesa_models.foraging.state import Action, Site
 
 __all__ = [
+    "READINGS",
     "Action",
     "Birth",
     "CheckpointError",

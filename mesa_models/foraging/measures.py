@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass, field
 from math import inf, isnan, nan
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from mesa_models.core.compiling import Row, kernel, rule
+from mesa_models.core.measures import AMOUNT, SHARE, Measure
 from mesa_models.foraging.colony import Colony
 from mesa_models.foraging.state import Role
 
@@ -15,6 +18,21 @@ TRAIL_EFFICIENCY = 0.2
 DIP_WINDOWS = 10
 RECOVERED = 0.8  # of the earlier trip rate
 DEAD = -1  # in the role log
+
+
+def _waited_to_recover(rows: pd.DataFrame) -> pd.Series:
+    """Since the latest event, for a colony that had a rate to get back to."""
+    event_tick = rows["events_fired"].astype(str).str.extract(r".*\(at=(\d+)")[0].astype(float)
+    return (rows["tick"] - event_tick).where(rows["dip"].notna())
+
+
+MEASURES = {
+    **dict.fromkeys(("population", "droppers", "free_riders", "naive_free_riders", "crafty_free_riders"), AMOUNT),
+    **dict.fromkeys(("role_switches", "trip_rate", "efficiency"), AMOUNT),
+    "dip": SHARE,
+    "time_to_trail": Measure(0, waited=itemgetter("tick")),
+    "recovery_time": Measure(0, waited=_waited_to_recover),
+}
 
 
 @rule

@@ -24,7 +24,7 @@ from mesa_models.foraging.colony import Colony
 from mesa_models.foraging.events import Event, SetParameter, Timeline
 from mesa_models.foraging.grid import GridView
 from mesa_models.foraging.loop import begin_tick_alone, tick_loop
-from mesa_models.foraging.measures import TRAIL_EFFICIENCY, Aftermath, Ledger
+from mesa_models.foraging.measures import MEASURES, TRAIL_EFFICIENCY, Aftermath, Ledger
 from mesa_models.foraging.parameters import ForagingParameters
 from mesa_models.foraging.state import CLOCK, ROLE_NAMES, Role, Scheduler, Site
 from mesa_models.foraging.world import SITE_SIZE, empty_world, restored_world, site_distance
@@ -50,6 +50,9 @@ class ForagingModel(Simulation):
     )
     agent_columns = ("role", "kind", "trips", "drops", "born", "parent_id")
     headline_columns = ("trip_rate", "trail", "droppers", "free_riders")
+
+    measures = MEASURES
+    parts_by = "events"
 
     def setup(self) -> None:
         given = self.parameters
@@ -161,6 +164,16 @@ class ForagingModel(Simulation):
         twin.pending_events = list(Timeline(*twin.pending_events, *timeline.events).events)
         twin._fire_due_events()
         return twin
+
+    @classmethod
+    def common_time(cls, given: ForagingParameters) -> int:
+        first = min((event.at or 0 for event in given.events.events), default=given.max_ticks)
+        return max(first - 1, 0) // given.ticks_per_step * given.ticks_per_step
+
+    def part_with(self, value: Any) -> None:
+        self._replace_parameters(events=value)
+        self.__dict__["initial_parameters"] = self.parameters
+        self.pending_events = list(self.parameters.events.events)
 
     def set_parameter(self, name: str, value: Any) -> None:
         if name == "ticks_per_step":

@@ -1,6 +1,6 @@
 """The foraging model's parameters."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import PlainValidator, model_validator
 
@@ -14,6 +14,13 @@ MAX_SIDE = 2_000
 MAX_TICKS = 10**9
 MAX_REWARD = 10**6
 SHARE = (0, 1, 0.01)
+
+# Ways to read the paper, as keywords. Its own code is what very likely made its figures; see the manual.
+READINGS: dict[str, dict[str, Any]] = {
+    "code": {"discount": 0.95, "initial_exploration_rate": 0.4, "target_dx": 5, "target_dy": 4},
+    "table": {},
+    "literal": {"exploration_decay": 1.0},
+}
 
 
 class ForagingParameters(Parameters):

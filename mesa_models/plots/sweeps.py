@@ -2,11 +2,14 @@
 
 import textwrap
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from mesa_models.core.intervals import Estimate
 from mesa_models.plots import style
+from mesa_models.sweeps.summary import TIMES, shortfalls
 
 MAX_CATEGORIES = 40
 
@@ -14,11 +17,21 @@ MAX_CATEGORIES = 40
 def plot_summary(summary: pd.DataFrame) -> Figure:
     """A `summarise` table: a panel for each measure, with 95% intervals.
 
-    The numeric group column with the most values runs along x, and the others give the lines. Where
-    that would be too many lines, as in a sampled design, each column gets a row of scatter plots.
+    A grid of two numeric parameters is a heat map. Otherwise the numeric group column with the most
+    values runs along x, and the others give the lines. Where that would be too many lines, as in a
+    sampled design, each column gets a row of scatter plots.
     """
+    figure = _plot_summary(summary)
+    if notes := shortfalls(summary):
+        figure.suptitle(textwrap.fill(" ".join(notes), round(13 * figure.get_figwidth())), size=9)
+    return figure
+
+
+def _plot_summary(summary: pd.DataFrame) -> Figure:
     groups = list(summary.columns[: summary.columns.get_loc("measure")])
     numeric = [name for name in groups if summary[name].dtype.kind in "iuf" and summary[name].notna().all()]
+    if len(groups) == len(numeric) == 2 and _is_grid(summary, groups):
+        return _heat_map(summary, *groups)
     x = max(numeric, key=lambda name: summary[name].nunique(), default=None)
     others = [name for name in groups if name != x]
     named = summary[others].astype(object).map(str)
@@ -47,6 +60,34 @@ def plot_summary(summary: pd.DataFrame) -> Figure:
         ax.remove()
     if others:
         figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", frameon=False, fontsize=9)
+    return figure
+
+
+def _is_grid(summary: pd.DataFrame, groups: list[str]) -> bool:
+    """Time is better read along a line, and a sample leaves nearly every cell empty."""
+    sides, filled = summary[groups].nunique(), len(summary.drop_duplicates(groups))
+    return sides.min() > 1 and filled > sides.prod() / 2 and not {*TIMES, "rules_version"} & set(groups)
+
+
+def _heat_map(summary: pd.DataFrame, across: str, up: str) -> Figure:
+    """Where there is room, each cell also has its mean and interval in figures."""
+    measures = summary.groupby("measure", sort=False)
+    columns = min(measures.ngroups, 2)
+    figure, axes = style.panels(-(-measures.ngroups // columns), columns, (6.4, 4.2))
+    for ax, (measure, rows) in zip(axes, measures, strict=False):
+        mean, low, high = (rows.pivot(index=up, columns=across, values=name) for name in ("mean", "low", "high"))
+        image = ax.imshow(mean, "viridis", origin="lower", aspect="auto")
+        figure.colorbar(image, ax=ax, label=style.words(measure))
+        for axis, values in ((ax.xaxis, mean.columns), (ax.yaxis, mean.index)):
+            places = range(0, len(values), -(-len(values) // 10))
+            axis.set_ticks(places, [f"{values[place]:.4g}" for place in places])
+        ax.set(xlabel=style.words(across), ylabel=style.words(up))
+        for row, column in np.argwhere(mean.notna()) if mean.shape[0] <= 8 and mean.shape[1] <= 5 else ():
+            cell = Estimate(mean.iat[row, column], low.iat[row, column], high.iat[row, column], n=2)
+            colour = "black" if image.norm(cell.mean) > 0.55 else "white"
+            ax.text(column, row, str(cell).replace(" [", "\n["), ha="center", va="center", size=7.5, color=colour)
+    for ax in axes[measures.ngroups :]:
+        ax.remove()
     return figure
 
 

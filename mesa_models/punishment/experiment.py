@@ -44,7 +44,7 @@ class Participant:
     """All but the choices follows from the seed, so a short `record` is enough to bring one back."""
 
     def __init__(self, subject: str, role: int, order: int, seed: int, learner_class: type[Learner]) -> None:
-        if not re.fullmatch(r"[^\W_][\w .'-]{0,39}", subject):
+        if not re.fullmatch(r'[^\W_][^\\/:*?"<>|,;]{0,39}', subject) or not subject.isprintable():
             raise ParameterError("Give a name or number of up to 40 letters, digits, spaces and dashes.")
         if role not in (THIEF, VICTIM) or order not in (0, 1):
             raise ParameterError("role and order must each be 0 or 1")

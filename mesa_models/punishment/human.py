@@ -1,6 +1,6 @@
 """The paper's experiments on people: their data, their tests, and learners put through the same rounds."""
 
-import re
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -35,13 +35,13 @@ def read_participants(path: str | Path, *, drawn_payoffs: bool = False) -> pd.Da
     The files may be the authors', or the app's downloads. Rounds that two files hold alike count once.
     """
     needed, path = [*NEEDED, *(DRAWN_PAYOFFS if drawn_payoffs else ())], Path(path)
-    is_csv = re.compile(r"[^.~].*\.csv", re.IGNORECASE).fullmatch
-    files = sorted(file for file in path.rglob("*") if is_csv(file.name)) if path.is_dir() else [path]
-    if not files:
-        raise FileError(f"{path} has no CSV file")
-    text = pd.concat([_read_rounds(file, needed) for file in files]).fillna("")
-    # Someone may hand in the same game twice, or first a part of it and then the whole.
-    text = text[~text.duplicated() | text.assign(file=[place.rpartition(",")[0] for place in text.index]).duplicated()]
+    text = pd.concat([_read_rounds(file, needed) for file in (_files_in(path) if path.is_dir() else [path])]).fillna("")
+    # Two downloads of one person's games begin alike, to the millisecond.
+    starts = text.drop_duplicates(["subject", "file"]).drop(columns="file").drop_duplicates()
+    if "rt" in starts and (twice := starts.duplicated("subject") & (starts["rt"] != "")).any():
+        raise FileError(f"{twice.idxmax()} starts other games under a name already used; do two people share it?")
+    # Someone may hand in the same games twice, or first a part of them and then the whole.
+    text = text[~text.drop(columns="file").duplicated() | text.duplicated()]
     table = pd.DataFrame({name: _column(text[name]) for name in needed})
     match = table[["subject", "role", "oppType", "matchRound"]].assign(
         # Nobody meets the rigid opponent twice in one role.
@@ -54,12 +54,26 @@ def read_participants(path: str | Path, *, drawn_payoffs: bool = False) -> pd.Da
     return table[table["choice"] != NO_CHOICE].reset_index(drop=True)
 
 
+def _files_in(folder: Path) -> list[Path]:
+    found = sorted(file for file in folder.rglob("*") if file.is_file() and not file.name.startswith((".", "~")))
+    files = [file for file in found if file.suffix.lower() in (".csv", ".tsv")]
+    if not files:
+        raise FileError(f"{folder} has no CSV file")
+    if others := [file.name for file in found if file not in files]:
+        warnings.warn(f"these are not CSV files, and were left out: {', '.join(others)}", stacklevel=3)
+    return files
+
+
 def _read_rounds(path: Path, needed: list[str]) -> pd.DataFrame:
     """As text, indexed by file and line."""
-    text = read_csv(path, [*needed, "matchNum", "stamp"], text=["subject", "stamp"])
+    text = read_csv(path, [*needed, "matchNum", "rt"], text=["subject", "rt"])
     if missing := [name for name in needed if name not in text]:
         raise FileError(f"{path} lacks the column {', '.join(missing)}")
-    return text.filter([*needed, "matchNum", "stamp"]).rename(index=lambda line: f"{path}, line {line}")
+    return (
+        text.filter([*needed, "matchNum", "rt"])
+        .assign(file=str(path))
+        .rename(index=lambda line: f"{path}, line {line}")
+    )
 
 
 def _column(text: pd.Series) -> pd.Series:
@@ -68,7 +82,7 @@ def _column(text: pd.Series) -> pd.Series:
     good, expected = (numbers >= 0) & (numbers % 1 == 0) & (numbers < 2**53), "a whole number from 0"
     if text.name in CODES:
         good, expected = numbers.isin(CODES[text.name]), " or ".join(map(str, CODES[text.name]))
-    elif text.name == "subject" and not (good & text.str.fullmatch(r"\d+(\.0+)?")).all():
+    elif text.name == "subject" and not (good & text.str.fullmatch(r"(0|[1-9]\d*)(\.0+)?")).all():
         numbers, good, expected = text.astype(str), text != "", "a name or a number"
     if not good.all():
         raise FileError(f"{good.idxmin()}: {text.name} must be {expected}; got {text[good.idxmin()]!r}")
@@ -91,7 +105,9 @@ def _first_round(table: pd.DataFrame) -> int:
 
 def check_both_roles(table: pd.DataFrame) -> None:
     if focal_rounds(table)["role"].nunique() < 2:
-        raise FileError(f"the test needs both thieves and victims who played {ROUNDS} rounds against oppType {RIGID}")
+        raise FileError(
+            f"the test needs both thieves and victims who played {ROUNDS} rounds against the rigid opponent"
+        )
 
 
 def focal_rounds(table: pd.DataFrame) -> pd.DataFrame:
@@ -114,10 +130,11 @@ def persistence_test(table: pd.DataFrame, *, centre_order: bool = False) -> dict
     # With one order for everybody, its terms would only repeat the others, the tested one among them.
     others = [one, role, time, *([order, role * order, time * order, role * time * order] if np.ptp(order) else [])]
     if np.linalg.matrix_rank(np.array(others)) == np.linalg.matrix_rank(np.array([*others, role * time])):
-        raise FileError("the test cannot tell role from order; it needs thieves and victims with each orderCond")
+        raise FileError("the test cannot tell role from order; it needs more people, with both roles in both orders")
     ends = focal.pivot_table("choice", ["subject", "role"], "matchRound")[[0, ROUNDS - 1]].dropna()
     size = statistics.interaction_effect_size(*ends.reset_index()[[0, ROUNDS - 1, "role"]].to_numpy().T)
-    return _likelihood_ratio(focal, others, role * time, [one, time]) | size._asdict()
+    found = _likelihood_ratio(focal, others, role * time, [one, time]) | size._asdict()
+    return found | {"participants": focal["subject"].nunique()}
 
 
 def payoff_test(table: pd.DataFrame, role: int, payoff: str) -> dict[str, Any]:
@@ -141,11 +158,11 @@ def _likelihood_ratio(
         )
         for fixed in (kept, [*kept, tested])
     )
-    chi_squared = 2 * (full.log_likelihood - null.log_likelihood)
+    chi_squared = float(2 * (full.log_likelihood - null.log_likelihood))
     converged = null.converged and full.converged and chi_squared > -1e-3
     return {
         "chi_squared": chi_squared,
-        "p_value": stats.chi2.sf(chi_squared, 1) if converged else np.nan,
+        "p_value": float(stats.chi2.sf(chi_squared, 1)) if converged else np.nan,
         "converged": converged,
     }
 

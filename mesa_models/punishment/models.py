@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from mesa_models.core.identity import Rules
+from mesa_models.core.measures import SHARE
 from mesa_models.core.sealing import patches
 from mesa_models.core.seeds import SEED_LIMIT
 from mesa_models.punishment import game, matches
@@ -18,6 +19,7 @@ from mesa_models.punishment.rules import MATCH
 
 STEAL_GENES = ("flexible_steal", "always_steal", "never_steal")
 PUNISH_GENES = ("flexible_punish", "always_punish", "never_punish")
+RATES = ("theft_rate", "punishment_rate")
 ALWAYS = STEAL_GENES.index("always_steal")
 
 
@@ -34,6 +36,7 @@ class StrategyModel(MoranModel):
         *("generation", "seed", "finished", *game.THIEF_STRATEGIES, *game.VICTIM_STRATEGIES),
         *("theft_rate", "punishment_rate", "outcome"),
     )
+    measures = dict.fromkeys((*game.THIEF_STRATEGIES, *game.VICTIM_STRATEGIES, *RATES), SHARE)
     headline_columns = ("outcome", "theft_rate", "punishment_rate")
 
     always_steal, steal_after_punishment, steal_unless_punished, never_steal, flexible_steal = (
@@ -72,6 +75,7 @@ class PunishmentModel(MoranModel):
         *("generation", "seed", "finished", *STEAL_GENES, *PUNISH_GENES),
         *("theft_rate", "punishment_rate", "evolved_steal_bias", "evolved_punish_bias"),
     )
+    measures = dict.fromkeys((*STEAL_GENES, *PUNISH_GENES, *RATES), SHARE)
     headline_columns = ("evolved_steal_bias", "evolved_punish_bias", "theft_rate", "punishment_rate")
 
     flexible_steal, always_steal, never_steal = (share_of(THIEF, gene) for gene in range(3))
@@ -94,6 +98,10 @@ class PunishmentModel(MoranModel):
             payoffs, moves = _stored((Rules(given.learner_class).summary, trial.tobytes()), *settings, *sample)
         self.moves = moves.copy()
         self.populate_at_random(payoffs)
+
+    @classmethod
+    def shares_setup(cls, given: PunishmentParameters) -> bool:
+        return given.match_seed is not None
 
     @property
     def evolved_steal_bias(self) -> bool:

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from mesa_models.core import interrupts
+from mesa_models.core.measures import SHARE, SIGNED
 from mesa_models.core.parameters import ParameterError
-from mesa_models.punishment.models import play_pairings, unplayed_matches
+from mesa_models.punishment.models import RATES, play_pairings, unplayed_matches
 from mesa_models.punishment.moran import NOBODY, THIEF, VICTIM
 from mesa_models.punishment.parameters import MatchParameters, OpenEndedParameters
 from mesa_models.punishment.population import MoranModel
@@ -26,6 +27,7 @@ class OpenEndedModel(MoranModel):
         *("generation", "seed", "finished", "genotypes", "mean_steal_bias", "mean_punish_bias"),
         *("vengeful", "theft_rate", "punishment_rate"),
     )
+    measures = dict.fromkeys(("vengeful", *RATES), SHARE) | {"mean_steal_bias": SIGNED, "mean_punish_bias": SIGNED}
     headline_columns = ("mean_steal_bias", "mean_punish_bias", "vengeful", "theft_rate")
 
     def setup(self) -> None:

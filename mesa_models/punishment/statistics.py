@@ -93,7 +93,9 @@ def interaction_effect_size(first: np.ndarray, last: np.ndarray, in_group: np.nd
     change, level = (last - first) / 2**0.5, (last + first) / 2**0.5
     effect, within = _explained(change, in_group)
     _, between = _explained(level, in_group)
-    return EffectSize(effect / (effect + within + between), *_variance_interval(effect / within, len(first)))
+    if not within > 1e-12:  # too few people, or all alike
+        return EffectSize(np.nan, np.nan, np.nan)
+    return EffectSize(float(effect / (effect + within + between)), *_variance_interval(effect / within, len(first)))
 
 
 def slope_effect_size(outcomes: np.ndarray, predictor: np.ndarray) -> EffectSize:

@@ -38,7 +38,7 @@ def read_manifest(folder: Path) -> Manifest:
         raise FolderError(f"{folder} has format version {manifest.get('version')}; this release reads 1 to {VERSION}")
     if lacking := {"model", "record", "parameters", "seed", "replicates", "conditions"} - manifest.keys():
         raise FolderError(f"{folder / MANIFEST} is damaged: it lacks {min(lacking)}")
-    unknown = {"rules_version": 1, "defaults": {}, "code": {}, "labels": {}, "history": []}
+    unknown = {"paired": False, "rules_version": 1, "defaults": {}, "code": {}, "labels": {}, "history": []}
     return unknown | {"runs": len(manifest["conditions"]) * manifest["replicates"]} | manifest
 
 
@@ -53,6 +53,7 @@ def new_manifest(plan: Plan, seed: int | None, old: Manifest | None = None) -> M
         "record": plan.record,
         "parameters": plan.names,
         "seed": old["seed"] if old and seed is None else resolve_seed(seed=seed),
+        "paired": plan.paired,
         "replicates": plan.replicates,
         "runs": int(plan.sizes.sum()),
         "rules_version": 1,
@@ -71,7 +72,7 @@ def is_upgraded(old: Manifest, new: Manifest) -> bool:
 
 def other_experiment(old: Manifest, new: Manifest) -> str | None:
     """Why the new plan cannot go on from the old, in words."""
-    for name in ("model", "record", "parameters", "seed"):
+    for name in ("model", "record", "parameters", "seed", "paired"):
         was, now = (sorted(m[name]) if name == "parameters" else m[name] for m in (old, new))
         if was != now:
             return f"it has {name} {was}, not {now}"

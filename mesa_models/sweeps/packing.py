@@ -18,8 +18,9 @@ from mesa_models.core.bytecode import is_users
 from mesa_models.core.identity import Rules
 from mesa_models.core.numba_internals import jit_arguments
 from mesa_models.core.parameters import ParameterError
-from mesa_models.sweeps.plan import Plan, Run
-from mesa_models.sweeps.worker import Outcome, run_one
+from mesa_models.sweeps.plan import Plan
+from mesa_models.sweeps.tasks import Task
+from mesa_models.sweeps.worker import Outcome, run_task
 
 _plans_here: WeakValueDictionary[str, Plan] = WeakValueDictionary()
 _jitted_here: dict[str, Any] = {}
@@ -37,20 +38,25 @@ class Packer:
                 cloudpickle.register_pickle_by_value(sys.modules[name])
                 stack.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
             self._code = _pack(plan.code, ())
-        self._latest = -1, b""
+        self._values: dict[int, bytes] = {}
 
-    def arguments(self, run: Run) -> tuple[Any, ...]:
+    def arguments(self, task: Task) -> tuple[Any, ...]:
         """For `run_packed`."""
-        if self._latest[0] != run[0]:
-            self._latest = run[0], _pack(self._plan.conditions[run[0]].values, self._plan.code)
-        return self._name, self._code, self._latest[1], self._plan.record, run
+        for index, _, _ in task:
+            if index not in self._values:
+                self._values[index] = _pack(self._plan.conditions[index].values, self._plan.code)
+        return self._name, self._code, [self._values[run[0]] for run in task], self._plan.record, task
 
 
-def run_packed(name: str, code: bytes, values: bytes, record: str, run: Run) -> Outcome:
+def run_here(plan: Plan, task: Task) -> list[Outcome]:
+    return run_task(plan.model, [plan.conditions[run[0]].values for run in task], plan.record, task)
+
+
+def run_packed(name: str, code: bytes, values: list[bytes], record: str, task: Task) -> list[Outcome]:
     if plan := _plans_here.get(name):  # The worker is a thread, and unpacking would alter the user's own classes.
-        return run_one(plan.model, plan.conditions[run[0]].values, record, run)
+        return run_here(plan, task)
     unpacked = _unpack_code(name, code)
-    return run_one(unpacked[0], _Unpickler(values, unpacked).load(), record, run)
+    return run_task(unpacked[0], [_Unpickler(packed, unpacked).load() for packed in values], record, task)
 
 
 @lru_cache(maxsize=1)

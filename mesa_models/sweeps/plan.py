@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -35,6 +35,8 @@ class Condition:
     seeding: str  # what its seeds depend on
     own_seed: int | None  # if the design has an `rng` column
     rows: int  # that one run adds to the table
+    common_share: float  # of a run that is over before the model's `parts_by` has any effect
+    shares_setup: bool
     repeats: int = 0  # rows of the design that it fills
 
 
@@ -42,7 +44,13 @@ class Plan:
     """Every run of a sweep. Making one checks every row."""
 
     def __init__(
-        self, model: type[Simulation], design: Design, fixed: Mapping[str, Any], replicates: int, record: str
+        self,
+        model: type[Simulation],
+        design: Design,
+        fixed: Mapping[str, Any],
+        replicates: int,
+        record: str,
+        paired: bool = False,
     ) -> None:
         if not (isinstance(model, type) and issubclass(model, Simulation)):
             raise ParameterError(f"model must be a model class, such as ForagingModel; got {model!r}")
@@ -54,7 +62,7 @@ class Plan:
         most = MAX_RUNS // len(rows)
         if not (isinstance(replicates, int | np.integer) and 1 <= replicates <= most):
             raise ParameterError(f"replicates must be a whole number from 1 to {most:,}; got {replicates!r}")
-        self.model, self.replicates, self.record = model, int(replicates), record
+        self.model, self.replicates, self.record, self.paired = model, int(replicates), record, bool(paired)
         self._fields = model.Parameters.model_fields
         self._unseeded = {name for name, field in self._fields.items() if not option(field, "seeding", True)}
         self.names = self._check_names(rows, fixed)
@@ -74,13 +82,6 @@ class Plan:
                 raise ParameterError(f"row {number} of the design: {error}" if len(rows) > 1 else str(error)) from None
         self.conditions = list(conditions.values())
         self.assign_labels({})
-
-    def runs(self, root_seed: int, done: Mapping[int, np.ndarray]) -> Iterator[Run]:
-        """Each run, but for those that `done` marks by condition."""
-        for index, condition in enumerate(self.conditions):
-            for replicate in range(condition.repeats * self.replicates):
-                if index not in done or not done[index][replicate]:
-                    yield self.run(root_seed, index, replicate)
 
     def run(self, root_seed: int, index: int, replicate: int) -> Run:
         condition = self.conditions[index]
@@ -158,7 +159,11 @@ class Plan:
         # A default that is spelled out is no different from one that is not.
         changed = sorted(n for n, v in values.items() if n in extra or not same_content(v, self._fields[n].default))
         seeding = {name: self._values[name].seeding(values[name]) for name in changed if name not in self._unseeded}
-        return Condition(values, changed, json.dumps(seeding), own_seed, self._count_rows(checked))
+        return Condition(
+            values, changed, json.dumps({} if self.paired else seeding), own_seed, self._count_rows(checked),
+            self.model.common_time(checked) / getattr(checked, f"max_{self.model.time_unit}s"),
+            self.model.shares_setup(checked),
+        )  # fmt: skip
 
     def _count_rows(self, given: Any) -> int:
         if self.record == "agents":

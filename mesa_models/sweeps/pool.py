@@ -19,9 +19,10 @@ from mesa_models.core.content import digest_of
 from mesa_models.core.identity import PACKAGE_DIGEST
 from mesa_models.core.parameters import ParameterError
 from mesa_models.core.sealing import patched_classes
-from mesa_models.sweeps.packing import Packer
-from mesa_models.sweeps.plan import Plan, Run
-from mesa_models.sweeps.worker import Outcome, follow_parent, run_one
+from mesa_models.sweeps.packing import Packer, run_here
+from mesa_models.sweeps.plan import Plan
+from mesa_models.sweeps.tasks import Task
+from mesa_models.sweeps.worker import Outcome, follow_parent
 
 MAX_WORKERS = 4096
 
@@ -38,13 +39,20 @@ class Pool:
             )
         self._plan, self._workers, self._cluster, self._stack = plan, workers, cluster, stack
 
-    def outcomes(self, runs: Iterable[Run], *, few: bool = False) -> Generator[Outcome, None, None]:
-        """`run_one`'s results as they come. For a `few`, processes are started only if they were asked for."""
+    @property
+    def size(self) -> int:
+        """How many tasks can be done at once."""
+        if self._cluster is not None:
+            return sum(self._client.nthreads().values())
+        return self._workers or joblib.cpu_count()
+
+    def outcomes(self, tasks: Iterable[Task], *, few: bool = False) -> Generator[Outcome, None, None]:
+        """The runs' outcomes as they come. For a `few`, processes are started only if they were asked for."""
         plan = self._plan
         if self._cluster is None and (self._workers == 1 or (few and self._workers is None)):
-            yield from (run_one(plan.model, plan.conditions[run[0]].values, plan.record, run) for run in runs)
+            yield from (outcome for task in tasks for outcome in run_here(plan, task))
             return
-        task, packer = joblib.delayed(_checked_run(mesa_models.__version__, PACKAGE_DIGEST)), self._packer
+        call, packer = joblib.delayed(_checked_run(mesa_models.__version__, PACKAGE_DIGEST)), self._packer
         with ExitStack() as stack:
             if self._cluster is not None:
                 stack.enter_context(joblib.parallel_config("dask", client=self._client))
@@ -59,12 +67,12 @@ class Pool:
             with interrupts.held():
                 stack.enter_context(pool)
                 with interrupts.kept_from_children():
-                    outcomes = pool(task(*packer.arguments(run)) for run in runs)
+                    outcomes = pool(call(*packer.arguments(task)) for task in tasks)
                 stack.callback(_abandon, outcomes)
             for outcome in outcomes:
                 if isinstance(outcome, str):
                     raise ParameterError(outcome)
-                yield outcome
+                yield from outcome
 
     @cached_property
     def _packer(self) -> Packer:
@@ -92,10 +100,10 @@ def _abandon(outcomes: Generator[Any, None, None]) -> None:
         outcomes.close()
 
 
-def _checked_run(version: str, digest: str) -> Callable[..., Outcome | str]:
-    """The task. It is sent whole, so that it can tell what is wrong on a worker that has any version, or none."""
+def _checked_run(version: str, digest: str) -> Callable[..., list[Outcome] | str]:
+    """What a worker calls. It is sent whole, so that it can speak on one that has any version, or none."""
 
-    def task(*arguments: Any) -> Any:
+    def checked(*arguments: Any) -> Any:
         try:
             import mesa_models as theirs
         except ImportError as error:
@@ -109,4 +117,4 @@ def _checked_run(version: str, digest: str) -> Callable[..., Outcome | str]:
             )
         return theirs.sweeps.packing.run_packed(*arguments)
 
-    return task
+    return checked

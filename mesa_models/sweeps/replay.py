@@ -19,6 +19,7 @@ from mesa_models.core.parameters import ParameterError, label
 from mesa_models.sweeps.plan import RUN_COLUMNS, Run
 from mesa_models.sweeps.pool import Pool
 from mesa_models.sweeps.store import Store, as_parquet
+from mesa_models.sweeps.tasks import Task
 from mesa_models.sweeps.worker import agent_columns
 
 Model = TypeVar("Model", bound=Simulation)
@@ -58,12 +59,12 @@ def change_in_rules(store: Store, pool: Pool) -> str | None:
     return None
 
 
-def _while_there_is_time(runs: list[Run]) -> Iterator[Run]:
+def _while_there_is_time(runs: list[Run]) -> Iterator[Task]:
     started = time.monotonic()
     for number, run in enumerate(runs):
         if number >= FEWEST and time.monotonic() - started > (USUAL_SECONDS if number < USUAL else MORE_SECONDS):
             return
-        yield run
+        yield (run,)
 
 
 def _spread_sample(runs: pd.DataFrame, size: int) -> pd.DataFrame:

@@ -22,6 +22,7 @@ from mesa_models.sweeps.plan import Plan, Run
 from mesa_models.sweeps.pool import Pool
 from mesa_models.sweeps.replay import change_in_rules
 from mesa_models.sweeps.store import AFRESH, Store, in_order, open_store
+from mesa_models.sweeps.tasks import tasks_of
 from mesa_models.sweeps.worker import Columns
 
 MAX_TABLE_VALUES = 1_000_000_000
@@ -49,6 +50,7 @@ def sweep(
     fixed: Mapping[str, Any] | None = None,
     replicates: int = 1,
     seed: int | None = None,
+    paired: bool = False,
     record: str = "final",
     workers: int | None = None,
     cluster: Any = None,
@@ -65,6 +67,7 @@ def sweep(
         fixed: Values for every run.
         replicates: Runs for each row. A repeated row gives further replicates.
         seed: The root of the runs' seeds. If None it is drawn, and kept in the table's `attrs["seed"]`.
+        paired: Give every condition the same seeds, so that `compare` can pair their runs.
         record: A row for each run ("final"), each step ("steps"), or each agent at each step ("agents").
         workers: Processes to use; by default, one for each core.
         cluster: A Dask client or scheduler address, to use in place of local processes.
@@ -74,7 +77,7 @@ def sweep(
         allow_changed_rules: Go on in a folder whose runs were made by other rules. Those runs are kept,
             and a column `rules_version` tells them from the new ones.
     """
-    plan = Plan(model, {} if design is None else design, fixed or {}, replicates, record)
+    plan = Plan(model, {} if design is None else design, fixed or {}, replicates, record, paired)
     if not load and out is None:
         raise ParameterError("load=False needs a folder in out, or the results would be lost")
     if load and plan.n_values > MAX_TABLE_VALUES:
@@ -97,7 +100,8 @@ def sweep(
         stopped: BaseException | None = None
         try:
             if n_done < n_runs:
-                with closing(pool.outcomes(plan.runs(root_seed, done), few=n_runs - n_done == 1)) as outcomes:
+                tasks = tasks_of(plan, root_seed, done, pool.size)
+                with closing(pool.outcomes(tasks, few=n_runs - n_done == 1)) as outcomes:
                     for run, outcome in outcomes:
                         collector.add(run, outcome)
                         bar.update()

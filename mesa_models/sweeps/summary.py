@@ -2,10 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from mesa_models.core.intervals import Estimate, estimate
+from mesa_models.core.measures import SHARE, Measure
+from mesa_models.core.model import Simulation
 from mesa_models.core.parameters import ParameterError, unknown
 from mesa_models.sweeps.plan import RUN_COLUMNS
 
@@ -21,7 +25,64 @@ def summarise(
     The groups are by default those of the parameters that vary, and `by=[]` pools all the rows. A
     measure that is text gives the share of each of its values. Each run must have one row in a group,
     or the intervals would be too narrow: for a table of steps, add the time to `by`.
+
+    `missing` counts the runs that have no value. `censored` counts those in which a time, such as
+    `recovery_time`, had not come: they count for as long as they waited, so the mean is a lower bound.
     """
+    results, groups, samples = grouped(results, measures, by)
+    rows = []
+    for key, group in results.groupby(groups or (lambda _: 0), dropna=False, sort=False):
+        for name, sample in samples.items():
+            found = estimate(sample.values_at(group.index), sample.kind)
+            counts = len(group) - found.n, int(sample.censored[group.index].sum())
+            rows.append((*(key if groups else ()), name, *found, *counts))
+    return pd.DataFrame(rows, columns=[*groups, "measure", *Estimate._fields, "missing", "censored"])
+
+
+def shortfalls(summary: pd.DataFrame) -> list[str]:
+    """In words, which of a summary's means lack runs, or have runs that were still waiting."""
+    notes = []
+    for measure, rows in summary.groupby("measure", sort=False) if {"missing", "censored"} <= set(summary) else ():
+        missing, censored, total = rows["missing"].sum(), rows["censored"].sum(), (rows["n"] + rows["missing"]).sum()
+        if missing:
+            notes.append(f"{measure} has no value in {missing:,} of {total:,} rows, which are left out.")
+        if censored:
+            notes.append(f"{measure} had not come in {censored:,} of {total:,} rows, so its mean is a lower bound.")
+    return notes
+
+
+class Sample(NamedTuple):
+    """One measure in every row. Where a time is `censored`, its value is how long the run had waited."""
+
+    values: np.ndarray
+    censored: np.ndarray
+    kind: Measure | None
+
+    def values_at(self, rows: Any) -> np.ndarray:
+        """Times are cut at the shortest wait, past which some are unknown. Their mean is then Kaplan and Meier's."""
+        values, censored = self.values[rows], self.censored[rows]
+        return np.minimum(values, values[censored].min()) if censored.any() else values
+
+
+def _sample_of(results: pd.DataFrame, name: str) -> Sample:
+    column, kind = results[name], Simulation.measure_named(name)
+    values = column.to_numpy() if column.dtype == bool else column.to_numpy(float, na_value=np.nan)
+    if not (kind and kind.waited and column.isna().any()):
+        return Sample(values, np.zeros(len(values), bool), kind)
+    try:
+        waited = kind.waited(results).to_numpy(float)
+    except KeyError as error:
+        raise ParameterError(
+            f"{name} is NaN until it has come; keep the column {error}, to say how long runs waited"
+        ) from None
+    censored = np.isnan(values) & ~np.isnan(waited)
+    return Sample(np.where(censored, waited, values), censored, kind)
+
+
+def grouped(
+    results: pd.DataFrame, measures: str | Sequence[str], by: str | Sequence[str] | None
+) -> tuple[pd.DataFrame, list[str], dict[str, Sample]]:
+    """The table with its rows numbered, the columns that give its groups, and each measure's values."""
     measures = [measures] if isinstance(measures, str) else list(measures)
     if levels := [name for name in results.index.names if name and name not in results]:
         results = results.reset_index(levels)
@@ -32,21 +93,16 @@ def summarise(
     if by is None:
         groups = _varied_parameters(results, measures)
     _check_one_row_a_run(results, groups)
-    values = {}
+    samples = {}
     for name in measures:
-        if pd.api.types.is_numeric_dtype(results[name]):
-            values[name] = results[name].to_numpy()
-        else:
-            values |= {
-                f"{name} = {v}": (results[name] == v).to_numpy() for v in sorted(results[name].dropna().unique())
-            }
-    members = results.reset_index(drop=True).groupby(groups or (lambda _: 0), dropna=False, sort=False)
-    rows = [
-        (*(key if groups else ()), name, *estimate(column[group.index]))
-        for key, group in members
-        for name, column in values.items()
-    ]
-    return pd.DataFrame(rows, columns=[*groups, "measure", *Estimate._fields])
+        column = results[name]
+        if pd.api.types.is_numeric_dtype(column):
+            samples[name] = _sample_of(results, name)
+            continue
+        for value in sorted(column.dropna().unique()):
+            has_it = (column == value).where(column.notna()).to_numpy(float if column.hasnans else bool)
+            samples[f"{name} = {value}"] = Sample(has_it, np.zeros(len(column), bool), SHARE)
+    return results.reset_index(drop=True), groups, samples
 
 
 def _varied_parameters(results: pd.DataFrame, measures: list[str]) -> list[str]:

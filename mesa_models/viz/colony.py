@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mesa_models.core.parameters import ParameterError, label
-from mesa_models.foraging import Birth, Event, ForagingModel, MoveTarget, SetParameter
+from mesa_models.foraging import Birth, Event, ForagingModel, Freeze, MoveTarget, SetParameter
 from mesa_models.foraging.measures import DEAD
 from mesa_models.foraging.state import ROLE_NAMES
 from mesa_models.plots import pictures, style
@@ -19,7 +19,7 @@ from mesa_models.viz.wording import OPTIONS, title_of
 
 MAX_SAMPLES = 300
 MAX_POPULATION = 200
-EVENTS_LISTED = 8
+EVENTS_LISTED = 30
 FAINT = "#BBBBBB"
 
 
@@ -73,8 +73,7 @@ class ColonyPlayback(Playback):
         """Apply an event now, and return whether it could be. The caption may have {} for the number affected."""
         model = self.model
         try:
-            if isinstance(event, Birth) and model.population + event.count > MAX_POPULATION:
-                raise ParameterError(f"this page shows at most {MAX_POPULATION} foragers")
+            self._refuse_if_idle(event)
             model.parameters.check_event(event)
             if not self._captions:
                 with suppress(Exception):  # A user's model may hold what cannot be copied.
@@ -92,6 +91,15 @@ class ColonyPlayback(Playback):
         self.draw()
         return True
 
+    def _refuse_if_idle(self, event: Event) -> None:
+        model, role = self.model, getattr(event, "role", None) or getattr(event, "parent_role", "any")
+        if isinstance(event, Birth) and model.population + event.count > MAX_POPULATION:
+            raise ParameterError(f"this page shows at most {MAX_POPULATION} foragers")
+        if isinstance(event, Freeze) and not model.learning:
+            raise ParameterError("it is frozen already")
+        if role != "any" and not any(forager.role == role for forager in model.foragers):
+            raise ParameterError(f"there are no {style.words(role)}s at the moment")
+
     def change(self, name: str, value: Any) -> dict[str, Any]:
         """Set a parameter of the running colony. Returns the values that have changed."""
         shown = OPTIONS.get(value, value) if isinstance(value, str) else f"{value:g}"
@@ -103,7 +111,7 @@ class ColonyPlayback(Playback):
     def move_target(self) -> dict[str, Any]:
         """By a quarter turn about the home. Returns the values that have changed."""
         event = MoveTarget(dx=-self.model.target_dy, dy=self.model.target_dx)
-        if self.intervene(event, "target moved"):
+        if self.intervene(event, "target moved, and all pheromone wiped"):
             return self._note_values("target_dx", "target_dy")
         self.told = "The target cannot move a quarter turn about the home in a world of this shape."
         return {}
@@ -187,6 +195,7 @@ def python_lines(model: ForagingModel) -> str:
     given.pop("events", None)
     classes = [type(model), *(value for value in given.values() if isinstance(value, type))]
     lines = [f"from {_home_of(kind)} import {kind.__name__}" for kind in classes]
+    lines = [line + "  # put your own file's name here" * ("your_module" in line) for line in lines]
     if events:
         lines.append(f"from mesa_models.foraging import {', '.join(sorted({e.partition('(')[0] for e in events}))}")
         lines += ["", "events = [", *(f"    {event}," for event in events), "]"]

@@ -43,7 +43,7 @@ class EvolutionPlayback(Playback):
     def _outcome(self) -> str:
         model = self.model
         if not model.mean_shares().any():
-            return "It is too early to say what the run will converge on: its first tenth does not count."
+            return "Press ▶ to see what the run converges on. Its first tenth does not count."
         if isinstance(model, StrategyModel):
             thief, victim = map(style.words, model.genes_of(int(model.mean_shares().argmax())))
             found = "" if model.outcome == "none" else PAIRS.get(model.outcome, f"“{thief}” with “{victim}”")

@@ -36,7 +36,7 @@ def _Choices(record: dict[str, Any] | None, options: list[str], answered: int, e
 
 
 @solara.component
-def Experiment(assignment: Assignment, learner_class: type[Learner]) -> None:
+def Experiment(assignment: Assignment, learner_class: type[Learner], on_resume: Callable[[], None]) -> None:
     person, set_person = solara.use_state(cast(Participant | None, None))
     problem, set_problem = solara.use_state("")
 
@@ -45,7 +45,9 @@ def Experiment(assignment: Assignment, learner_class: type[Learner]) -> None:
             if action == "start":
                 set_person(Participant.new(given, assignment, learner_class))
             elif action == "restore":
-                set_person(Participant.restored(given, learner_class) if given else None)
+                set_person(restored := Participant.restored(given, learner_class) if given else None)
+                if restored and not restored.finished:
+                    on_resume()
             elif person and person.match.finished:
                 person.next_game()
             elif person:
@@ -77,7 +79,11 @@ def Leave(on_click: Callable[[], None]) -> None:
 
 def _draw_game(person: Participant, leave: Callable[[], None]) -> None:
     mine, theirs = person.scores()
-    Html(f"Your score: <b>{mine:g}</b>. This opponent's: <b>{theirs:g}</b>.", "score")
+    Html(
+        f"Playing as {escape(person.subject)}. Your score over all games: <b>{mine:g}</b>. "
+        f"This opponent's: <b>{theirs:g}</b>.",
+        "score",
+    )
     Drawing(_history(person.match.moves), "history", "Moves, by round", MOVE_COLOURS)
     with solara.Div(classes=["buttons"]):
         if person.choices:

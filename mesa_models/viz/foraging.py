@@ -8,7 +8,7 @@ from typing import Any
 import solara
 
 from mesa_models.core.parameters import option
-from mesa_models.foraging import Birth, Death, ForagingModel, Freeze
+from mesa_models.foraging import READINGS, Birth, Death, ForagingModel, Freeze
 from mesa_models.foraging.parameters import MAX_TICKS
 from mesa_models.plots import pictures, style
 from mesa_models.viz import charts
@@ -88,8 +88,23 @@ def foraging_page(model_class: type[ForagingModel] = ForagingModel, **parameters
             with solara.Div(classes=["below"]):
                 waiting = [name for name in names if name not in live]
                 Controls("These wait for Reset", controls_for(declared, waiting, bench.values), on_change)
+                Readings(bench, redraw)
 
     return Page
+
+
+@solara.component
+def Readings(bench: Bench, redraw: Callable[[], None]) -> None:
+    def restart(reading: str) -> None:
+        fields = ForagingModel.Parameters.model_fields
+        defaults = {name: fields[name].default for values in READINGS.values() for name in values}
+        bench.reset(defaults | READINGS[reading])
+        redraw()
+
+    with solara.Div(classes=["buttons"]):
+        Html("<b>Start again with the settings of</b>")
+        Button("the paper's table", partial(restart, "table"))
+        Button("its authors' likely code", partial(restart, "code"))
 
 
 @solara.component
@@ -99,7 +114,10 @@ def Interventions(bench: Bench, redraw: Callable[[], None]) -> None:
         redraw()
 
     def move_target() -> None:
-        bench.values |= bench.playback.move_target()
+        offsets = {name: bench.playback.values[name] for name in ("target_dx", "target_dy")}
+        moved = bench.playback.move_target()
+        if offsets.items() <= bench.values.items():  # Otherwise the sliders hold a wish for the next Reset.
+            bench.values |= moved
         redraw()
 
     with solara.Div(classes=["buttons"]):
@@ -113,7 +131,7 @@ def _draw_measures(colony: ColonyPlayback) -> None:
     Drawing(rate, "rate", "Trips per forager per 1,000 ticks", colony.rate_colours)
     Html(colony.events, "events")
     Drawing(counts, "counts", "Foragers in each role", ROLES)
-    Drawing(raster, "raster", "Each forager's role, by tick", ROLES | {"not alive": "white"})
+    Drawing(raster, "raster", "Each forager's role, by tick", style.ROLE_COLOURS | {"not alive": "white"})
 
 
 @solara.component

@@ -83,10 +83,11 @@ class Bench:
         self.answered = 0  # the number of the player's last request
         self._refused: tuple[Values, str] = {}, ""
 
-    def reset(self) -> None:
-        """Start again with the settings. If that cannot be, the run stays as it is."""
+    def reset(self, changes: Values | None = None) -> None:
+        """Start again with the settings, and any changes to them. If that cannot be, all stays as it is."""
+        values = self.values | (changes or {})
         try:
-            self.playback = self._kind(*self.arguments(dict(self.values)))
+            self.playback, self.values = self._kind(*self.arguments(dict(values))), values
         except Exception as error:
             self._refused = dict(self.values), describe(error)
 

@@ -39,7 +39,7 @@ POPULATIONS = {"learners": "learners with inherited tastes", "strategies": "fixe
 WATCH_FOR = {
     "learners": "A taste for revenge wins when punishing is costly. Lower its cost to 1, Reset and ▶: thieves win.",
     "strategies": "The role that gives up first evolves to be rigid. Lower θ to 0.1, Reset and ▶: thieves turn rigid.",
-    "One match": "Two learners race to teach each other. Lower the cost of punishing to 1: who gives up now?",
+    "One match": "Two learners race to teach each other. Set the cost of punishing to 1, then 8: who gives up?",
     "Theory": "Whichever role gives up more easily when flexible evolves to be rigid. Move θ across the map.",
     "Play it yourself": "The paper's experiment: three short games against hidden opponents.",
 }
@@ -96,7 +96,7 @@ def punishment_page(
             with solara.Div(classes=["hidden"] * (tab != "Evolution")):
                 _draw_evolution(bench, redraw, on_change)
             with solara.Div(classes=["hidden"] * (tab != "Play it yourself")):
-                Experiment(assignment, first["learner_class"])
+                Experiment(assignment, first["learner_class"], lambda: set_number(TABS.index("Play it yourself")))
             if tab == "One match":
                 OneMatch(dict(bench.values), on_change)
             elif tab == "Theory":
@@ -209,7 +209,7 @@ def Theory(values: Values, on_change: OnChange) -> None:
             except ParameterError as error:
                 Alert(describe(error))
         with solara.Div(classes=["side"]):
-            upwards = select("axis", "upwards", axes, values["axis"], "As a multiple of the value of a theft.")
+            upwards = select("axis", "vertical axis", axes, values["axis"])
             Controls("These act at once", [*controls, upwards], on_change)
 
 
@@ -225,7 +225,9 @@ def _draw_stability(given: Values, axis: str, axis_title: str) -> None:
     chart.fill(found.pixels[::-1]).line(found.boundary[0], np.log10(found.boundary[1]), style.BLACK, dashed=True)
     chart.dot(found.point[0], np.log10(found.point[1]))
     colours = {name: colour for name, colour in style.ESS_COLOURS.items() if name != "none"}
-    Drawing(chart.picture(), "stability", f"Stable pairs, by θ (across) and {axis_title} (up)", colours)
+    Drawing(
+        chart.picture(), "stability", f"Stable pairs, by θ (across) and {axis_title} ÷ value of a theft (up)", colours
+    )
     Html(
         "<b>Familiar:</b> flexible theft and rigid punishment. <b>Inverted:</b> rigid theft and flexible punishment. "
         "A pair is stable if no other strategy can invade it.",

@@ -12,7 +12,7 @@ PARAMETERS = {
     "dispersion_rate": ("pheromone spread", "How fast it evens out with the cells around."),
     "learning_rate": ("learning rate", "How far one experience shifts what a learner expects."),
     "discount": ("weight of the future", "At 0, only the next reward counts."),
-    "initial_exploration_rate": ("exploration", "The chance of a random action. A change restarts everyone's."),
+    "initial_exploration_rate": ("exploration", "A forager's chance of a random action, before it fades."),
     "exploration_decay": ("exploration kept", "The share of that chance left after 100 ticks."),
     "trip_reward": ("reward for a trip", "Earned for bringing food home."),
     "action_reward": ("reward for any other tick", "Below 0, time has a cost."),
@@ -51,4 +51,4 @@ def in_words(error: Exception) -> str:
     text, got, value = str(error).partition("; got ")
     text = text.replace(", a NumPy generator or None", ", or empty")
     text = re.sub(r"\w+", lambda word: f"“{title_of(word[0])}”" if word[0] in PARAMETERS else word[0], text)
-    return text + got + value
+    return text.replace("torus", "world") + got + value

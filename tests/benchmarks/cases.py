@@ -81,6 +81,13 @@ def foraging(folder):
     yield "`sweep` of agents, a run", sweeps(model, {}, 20, record="agents"), "the model alone", default
     events = [kind(at, count=5) for at in range(1000, 100_000, 2000) for kind in (Death, Birth)]
     yield "100 events", runs(model, 20, events=events), "none", default
+    late = [Death(90_000, count=count) for count in range(1, 7)]
+    yield (
+        "`sweep` of six events at tick 90,000",
+        sweeps(model, {"events": late}, 8),
+        "one",
+        sweeps(model, {"events": late[0]}, 8),
+    )
     short = {"max_ticks": 5000}
     yield (
         "5,000 ticks, one a step",

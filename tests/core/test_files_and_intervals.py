@@ -1,10 +1,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import stats
 
 from mesa_models.core.files import atomic_write, csv_text
 from mesa_models.core.intervals import difference, estimate
+from mesa_models.core.measures import SHARE
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
@@ -24,6 +27,34 @@ def test_text_stays_text_in_a_spreadsheet():
 def test_a_share_has_wilsons_interval(successes):
     expected = stats.binomtest(successes, 20).proportion_ci(method="wilson")
     assert estimate(np.arange(20) < successes)[1:3] == pytest.approx(tuple(expected))
+
+
+@pytest.mark.parametrize("n", [3, 10, 50, 200])
+def test_a_shares_interval_covers_the_truth_even_near_0_and_1(n):
+    low, high = np.array([estimate(np.arange(n) < k)[1:3] for k in range(n + 1)]).T
+    shares = np.linspace(0.001, 0.999, 999)[:, None]
+    coverage = (stats.binom.pmf(np.arange(n + 1), n, shares) * ((low <= shares) & (shares <= high))).sum(axis=1)
+    assert coverage.min() > 0.91
+    assert 0.945 < coverage.mean() < 0.99
+
+
+@pytest.mark.parametrize("n", [2, 4, 8])
+@pytest.mark.parametrize("centre", [-0.2, 0.5, 3])
+def test_a_means_interval_covers_the_truth_at_small_n(n, centre):
+    samples = np.random.default_rng(n).normal(centre, 1, (3000, n))
+    assert 0.93 < np.mean([(found := estimate(values)).low < centre < found.high for values in samples]) < 0.97
+
+
+@given(st.lists(st.floats(0, 1) | st.sampled_from([0.0, 1.0]), min_size=1, max_size=9))
+def test_a_shares_interval_is_never_impossible_or_empty(values):
+    found = estimate(values, SHARE)
+    assert np.isnan(found.low) or 0 <= found.low <= found.mean <= found.high <= 1
+    assert found.low != found.high or np.ptp(values) < 1e-12
+
+
+def test_the_ends_of_an_interval_are_printed_apart():
+    assert str(estimate(np.ones(20_000, bool))) == "1 [0.9998, 1]"
+    assert str(estimate([40, 40, 40])) == "40"
 
 
 def test_a_mean_has_students_interval_and_leaves_out_nan():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from mesa_models import ForagingModel, sweep
-from mesa_models.foraging import Birth, Death, Freeze, MoveTarget
+from mesa_models.foraging import READINGS, Birth, Death, Freeze, MoveTarget
 from tests.helpers import reference
 
 EVENTS = {
@@ -62,6 +62,18 @@ def test_events():
         }
     print(f"largest |z| of {len(scores)}: {max(map(abs, scores.values())):.2f}")
     assert not {key: z for key, z in scores.items() if not abs(z) < 4}
+
+
+def test_the_labs_own_code():
+    fixed = READINGS["code"] | {"max_ticks": 10_000}
+    runs = sweep(ForagingModel, fixed=fixed, replicates=200, seed=1, record="steps", workers=1, progress=False)
+    scores = [
+        z_against(row, name, runs[name][runs["tick"] == row["tick"]])
+        for _, row in reference("foraging/lab_code").iterrows()
+        for name in ("trip_rate", "free_riders")
+    ]
+    print(f"largest |z| of {len(scores)}: {np.abs(scores).max():.2f}")
+    assert np.abs(scores).max() < 4
 
 
 def test_no_trail_forms_without_evaporation():

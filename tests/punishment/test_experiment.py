@@ -2,6 +2,7 @@ import json
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -63,7 +64,7 @@ def folder(tmp_path):
     rng, assignment = np.random.default_rng(1), Assignment(1)
 
     def choose(person):
-        return int(rng.random() < (0.7 if person.game.role else 0.9 - 0.02 * len(person.match.moves)))
+        return int(rng.random() < (0.7 if person.game.role else 0.95 - 0.024 * len(person.match.moves)))
 
     for number in range(16):
         person = play(Participant(f"P{number}", *assignment.deal(), number, Learner), choose, 5)
@@ -75,9 +76,12 @@ def folder(tmp_path):
 def test_a_class_shows_its_effect_and_a_file_handed_in_twice_counts_once(folder):
     shutil.copy(folder / "P1.csv", folder / "P1 (1).CSV")
     (folder / "notes.txt").write_text("not rounds")
-    table = human.read_participants(folder)
+    pd.read_csv(folder / "P2.csv").assign(stamp="05:48.2").to_csv(folder / "P2 from a spreadsheet.csv", sep=";")
+    with pytest.warns(UserWarning, match=r"left out: notes\.txt"):
+        table = human.read_participants(folder)
     assert len(human.focal_rounds(table)) == 16 * 20
-    assert human.persistence_test(table, centre_order=True)["chi_squared"] > 3.84
+    found = human.persistence_test(table, centre_order=True)
+    assert (found["chi_squared"] > 3.84, found["participants"]) == (True, 16)
     assert human.persistence_test(table[table["orderCond"] == 1])["chi_squared"] > 0.1
     with pytest.raises(FileError, match="cannot tell role from order"):
         human.persistence_test(table[table["orderCond"] == table["role"]])

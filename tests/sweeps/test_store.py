@@ -58,7 +58,7 @@ def test_only_what_is_missing_is_run(fickle, tmp_path):
 def test_load_and_pandas_read_the_folder_back(fickle, tmp_path):
     table = fickle(record="steps")
     assert load(tmp_path / "runs").equals(table)
-    assert pd.read_parquet(tmp_path / "runs").equals(table)
+    assert pd.read_parquet(tmp_path / "runs").sort_values(["condition", "replicate"], ignore_index=True).equals(table)
     manifest = json.loads((tmp_path / "runs/_manifest.json").read_text())
     assert [manifest[name] for name in ("version", "model", "seed", "runs")] == [2, "Fickle", 1, 6]
     assert manifest["python"] == platform.python_version()
@@ -77,7 +77,12 @@ def test_a_folder_of_format_version_1_opens():
 
 @pytest.mark.parametrize(
     ("options", "reason"),
-    [({"seed": 2}, "seed 1, not 2"), ({"record": "steps"}, "record final"), ({"thetas": [0.1, 0.2]}, "lacks its row")],
+    [
+        ({"seed": 2}, "seed 1, not 2"),
+        ({"record": "steps"}, "record final"),
+        ({"paired": True}, "paired False"),
+        ({"thetas": [0.1, 0.2]}, "lacks its row"),
+    ],
 )
 def test_another_experiments_folder_is_refused_and_left_alone(fickle, tmp_path, options, reason):
     fickle()

@@ -3,8 +3,10 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 from mesa_models import ParameterError, StrategyModel, play_matches, summarise, sweep
+from mesa_models.plots import plot_summary
 from mesa_models.sweeps import sobol_indices
 
 QUIET = {"seed": 1, "workers": 1, "progress": False}
@@ -74,6 +76,26 @@ def test_steps_at_one_time_are_runs(steps):
     part = steps[["theta", "generation", "theft_rate"]]
     assert set(summarise(part, "theft_rate", ["theta", "generation"])["n"]) == {4}
     assert list(summarise(part[part["generation"] == 300], "theft_rate")["n"]) == [4, 4]
+
+
+def test_a_colony_that_never_recovered_counts_for_as_long_as_it_waited():
+    times = [2000, 3000, 7000, 9000, *[np.nan] * 9]
+    fired = "Timeline(Freeze(at=10), Death(at=50000, role='any', count=2))"
+    table = pd.DataFrame({"recovery_time": times, "tick": 100_000, "events_fired": fired, "dip": [0.5] * 12 + [np.nan]})
+    summary = summarise(table, "recovery_time", by=[])
+    survival = stats.ecdf(stats.CensoredData(times[:4], right=[50_000] * 8)).sf
+    assert summary["mean"].item() == pytest.approx(survival.evaluate(np.arange(50_000)).sum())
+    assert summary[["n", "missing", "censored"]].values.tolist() == [[12, 1, 8]]
+    assert "had not come in 8 of 13" in plot_summary(summary).get_suptitle().replace("\n", " ")
+    with pytest.raises(ParameterError, match="keep the column 'events_fired'"):
+        summarise(table[["recovery_time"]], "recovery_time")
+
+
+def test_a_known_share_stays_in_its_range_and_text_that_is_missing_is_counted():
+    table = pd.DataFrame({"theft_rate": [0.01, 0.02, 0.9], "outcome": ["none", None, "other"]})
+    summary = summarise(table, ["theft_rate", "outcome"])
+    assert summary[["low", "high"]].values[0].tolist() == [0, 1]
+    assert summary[["mean", "n", "missing"]].values[1].tolist() == [0.5, 2, 1]
 
 
 def test_sobol_indices_refuse_an_infinite_measure_and_scale_a_huge_one():

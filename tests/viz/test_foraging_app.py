@@ -39,16 +39,17 @@ def test_the_download_the_page_and_the_python_agree_after_each_intervention(page
         lambda: control(page, "pheromone kept").press("ArrowLeft"),
         *(lambda name=name: press(page, name) for name in BUTTONS),
     ]
-    for number, act in enumerate(acts, 1):
+    for act in acts:
         if playing:
             press(page, "▶")
         act()
-        expect(page.locator(".events b").last).to_have_text(str(number))
         if playing:
             press(page, "❚❚")
         last = settle(page).iloc[-1]
         assert status(page).inner_text().removesuffix(", frozen") == as_status(last)
-        assert last["events_fired"].count("(at=") == number
+        assert last["events_fired"].count("(at=") == page.locator(".events b").count()
+    # One for a role that has just died out is refused, which only time can bring about.
+    assert page.locator(".events b").count() >= len(acts) - 2 * playing
     press(page, "Show the Python")
     page.context.grant_permissions(["clipboard-read"])
     press(page, "Copy the Python")
@@ -79,6 +80,14 @@ def test_moving_the_target_moves_its_sliders_and_ends_the_trail(page, expect):
     expect(control(page, "target east of home")).to_have_value("-5")
     expect(status(page)).to_contain_text("no trail")
     expect(page.locator(".alert")).to_have_count(0)
+
+
+def test_either_reading_of_the_paper_can_be_started(page, expect):
+    for name, discount, north in (("its authors' likely code", "0.95", "4"), ("the paper's table", "0.5", "5")):
+        press(page, name)
+        expect(control(page, "weight of the future")).to_have_value(discount)
+        expect(control(page, "target north of home")).to_have_value(north)
+        assert (moment(page), page.locator(".alert").count()) == (0, 0)
 
 
 def test_picking_a_forager_shows_its_policy(page, expect):

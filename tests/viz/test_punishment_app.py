@@ -70,7 +70,7 @@ def test_the_theory_marks_the_parameters_and_explains_a_bad_combination(page, ex
     control(page, "thief's advantage, θ").press("Home")
     expect(status(page)).to_contain_text("dot: inverted.")
     expect(page.locator(".stability circle")).to_have_attribute("cx", "0.0%")
-    choose(page, "upwards", "net damage of punishing")
+    choose(page, "vertical axis", "net damage of punishing")
     control(page, "damage of punishment").press("Home")
     expect(page.locator(".problem:visible")).to_contain_text("“damage of punishment” above “value of a theft”")
 
@@ -96,7 +96,7 @@ def test_a_class_plays_the_experiment_and_its_downloads_go_through_the_papers_te
             expect(status(page)).not_to_have_text(before)
     for page in pages.values():
         rounds = pd.read_csv(download(page, "Download your rounds", tmp_path))
-        expect(page.locator(".score")).to_contain_text(f"Your score: {rounds['score'].iloc[-1]:g}.")
+        expect(page.locator(".score")).to_contain_text(f"over all games: {rounds['score'].iloc[-1]:g}.")
         page.close()
     table = human.read_participants(tmp_path)
     assert table.groupby("subject")["choice"].agg(list).to_dict() == made
@@ -113,10 +113,11 @@ def test_a_double_click_plays_one_round_and_nothing_loses_a_game(page, expect):
     expect(status(page)).to_contain_text("round 2.")
     shown = status(page).inner_text(), page.locator(".score").inner_text()
     page.reload()
-    go_to(page, "Play it yourself")
     expect(status(page)).to_have_text(shown[0])
     press(page, "Let someone else play")
-    start(page, "Bo")
+    start(page, "ada")
+    expect(page.locator(".problem")).to_contain_text("Ada has already played")
+    start(page, "अनिल")
     expect(status(page)).to_contain_text("round 1.")
     press(page, "Let someone else play")
     press(page, "Go on as Ada")
@@ -126,7 +127,7 @@ def test_a_double_click_plays_one_round_and_nothing_loses_a_game(page, expect):
 
 @pytest.mark.parametrize("end", ["Home", "End"])
 def test_no_position_of_the_sliders_stops_the_page(page, expect, end):
-    for tab, title in (("One match", "decisiveness"), ("Theory", "upwards"), ("Evolution", "agents")):
+    for tab, title in (("One match", "decisiveness"), ("Theory", "vertical axis"), ("Evolution", "agents")):
         go_to(page, tab)
         expect(control(page, title)).to_be_visible()
         for slider in page.get_by_role("slider").all():

@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from mesa_models.core.intervals import Estimate, estimate
-from mesa_models.foraging import Death, Event, Forager, ForagingModel, Timeline
+from mesa_models.foraging import READINGS, Death, Event, Forager, ForagingModel, Timeline
 from mesa_models.foraging.measures import RECOVERED
 from mesa_models.foraging.state import Role
 from mesa_models.plots import foraging as plots
@@ -20,7 +20,7 @@ from mesa_models.sweeps import rerun, summarise
 EVENT_TICK = 50_000
 # It changes nothing, but has an aftermath to set beside those of real events.
 NO_EVENT = Death(EVENT_TICK, count=0)
-LITERAL: dict[str, Any] = {"exploration_decay": 1.0}
+LITERAL = READINGS["literal"]
 ORIGINAL_CODE: dict[str, Any] = {"discount": 0.95, "initial_exploration_rate": 0.4}
 TRIP_RATE = "trips per forager per 1,000 ticks"
 

@@ -1,9 +1,10 @@
 <template>
   <div>
-    <form v-if="ready && !record" class="buttons" @submit.prevent="start(name)">
+    <form v-if="ready && !record" class="buttons" @submit.prevent="start">
       <label>Your name or number <input type="text" v-model="name" maxlength="40" /></label>
       <button class="solid">Start</button>
-      <button v-for="known in Object.keys(kept.records)" :key="known" type="button" @click="start(known)">Go on as {{ known }}</button>
+      <button v-for="known in Object.keys(kept.records)" :key="known" type="button" @click="goOn(known)">Go on as {{ known }}</button>
+      <div v-if="taken" class="alert problem">{{ taken }} has already played in this browser. Choose another name, or go on as {{ taken }}.</div>
     </form>
     <div v-if="record" class="buttons">
       <button v-for="(label, i) in options" :key="i" class="solid choice" :disabled="waiting" @click="choose(i)">{{ label }}</button>
@@ -17,7 +18,7 @@ const KEY = "mesa_models experiment";
 const DOUBLE_CLICK_MS = 500;
 
 module.exports = {
-  data: () => ({ kept: { records: {} }, name: "", ready: false, resting: false, pending: false, shownAt: 0 }),
+  data: () => ({ kept: { records: {} }, name: "", taken: "", ready: false, resting: false, pending: false, shownAt: 0 }),
   computed: {
     waiting() {
       return this.resting || this.pending;
@@ -69,11 +70,16 @@ module.exports = {
       const stored = this.record && this.read().records[this.record.subject];
       if (stored && stored.choices.length > this.record.choices.length) this.ask("restore", stored);
     },
-    start(name) {
-      const { records } = this.read();
-      const known = Object.keys(records).find((subject) => subject.toLowerCase() === name.trim().toLowerCase());
-      known ? this.ask("restore", records[known]) : this.ask("start", name);
+    start() {
+      const wanted = this.name.trim().replace(/\s+/g, " ").toLowerCase();
+      this.kept = this.read();
+      this.taken = Object.keys(this.kept.records).find((subject) => subject.toLowerCase() === wanted);
+      if (!this.taken) this.ask("start", this.name);
       this.name = "";
+    },
+    goOn(subject) {
+      this.taken = "";
+      this.ask("restore", this.read().records[subject]);
     },
     choose(index) {
       this.resting = true;
