@@ -41,7 +41,7 @@ class Simulation(mesa_internals.MesaModel):
     headline_columns: ClassVar[tuple[str, ...]]
 
     # The kind of number in each column, where it is known.
-    measures: ClassVar[Mapping[str, Measure]] = {}
+    column_kinds: ClassVar[Mapping[str, Measure]] = {}
     # A parameter, if any, whose values all give the same run up to a time; see `common_time`.
     parts_by: ClassVar[str | None] = None
 
@@ -88,7 +88,7 @@ class Simulation(mesa_internals.MesaModel):
         return list(inspect.signature(cls).parameters)
 
     @classmethod
-    def defaults(cls) -> dict[str, Any]:
+    def keyword_defaults(cls) -> dict[str, Any]:
         """The default of each keyword but the seed; None if it has none."""
         keywords = inspect.signature(cls).parameters.values()
         return {p.name: None if p.default is p.empty else p.default for p in keywords if p.name not in ("rng", "seed")}
@@ -96,7 +96,7 @@ class Simulation(mesa_internals.MesaModel):
     @classmethod
     def measure_named(cls, name: str) -> Measure | None:
         """A table does not say which model made it, so this asks them all."""
-        kinds = {cls.measures.get(name), *(model.measure_named(name) for model in cls.__subclasses__())} - {None}
+        kinds = {cls.column_kinds.get(name), *(model.measure_named(name) for model in cls.__subclasses__())} - {None}
         return kinds.pop() if len(kinds) == 1 else None
 
     @classmethod

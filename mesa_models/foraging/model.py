@@ -51,7 +51,7 @@ class ForagingModel(Simulation):
     agent_columns = ("role", "kind", "trips", "drops", "born", "parent_id")
     headline_columns = ("trip_rate", "trail", "droppers", "free_riders")
 
-    measures = MEASURES
+    column_kinds = MEASURES
     parts_by = "events"
 
     def setup(self) -> None:

@@ -36,7 +36,7 @@ class StrategyModel(MoranModel):
         *("generation", "seed", "finished", *game.THIEF_STRATEGIES, *game.VICTIM_STRATEGIES),
         *("theft_rate", "punishment_rate", "outcome"),
     )
-    measures = dict.fromkeys((*game.THIEF_STRATEGIES, *game.VICTIM_STRATEGIES, *RATES), SHARE)
+    column_kinds = dict.fromkeys((*game.THIEF_STRATEGIES, *game.VICTIM_STRATEGIES, *RATES), SHARE)
     headline_columns = ("outcome", "theft_rate", "punishment_rate")
 
     always_steal, steal_after_punishment, steal_unless_punished, never_steal, flexible_steal = (
@@ -75,7 +75,7 @@ class PunishmentModel(MoranModel):
         *("generation", "seed", "finished", *STEAL_GENES, *PUNISH_GENES),
         *("theft_rate", "punishment_rate", "evolved_steal_bias", "evolved_punish_bias"),
     )
-    measures = dict.fromkeys((*STEAL_GENES, *PUNISH_GENES, *RATES), SHARE)
+    column_kinds = dict.fromkeys((*STEAL_GENES, *PUNISH_GENES, *RATES), SHARE)
     headline_columns = ("evolved_steal_bias", "evolved_punish_bias", "theft_rate", "punishment_rate")
 
     flexible_steal, always_steal, never_steal = (share_of(THIEF, gene) for gene in range(3))

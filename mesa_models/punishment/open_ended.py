@@ -27,7 +27,7 @@ class OpenEndedModel(MoranModel):
         *("generation", "seed", "finished", "genotypes", "mean_steal_bias", "mean_punish_bias"),
         *("vengeful", "theft_rate", "punishment_rate"),
     )
-    measures = dict.fromkeys(("vengeful", *RATES), SHARE) | {"mean_steal_bias": SIGNED, "mean_punish_bias": SIGNED}
+    column_kinds = dict.fromkeys(("vengeful", *RATES), SHARE) | {"mean_steal_bias": SIGNED, "mean_punish_bias": SIGNED}
     headline_columns = ("mean_steal_bias", "mean_punish_bias", "vengeful", "theft_rate")
 
     def setup(self) -> None:

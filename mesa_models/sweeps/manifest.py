@@ -58,7 +58,7 @@ def new_manifest(plan: Plan, seed: int | None, old: Manifest | None = None) -> M
         "runs": int(plan.sizes.sum()),
         "rules_version": 1,
         **software,
-        "defaults": {name: label(value) for name, value in plan.model.defaults().items()},
+        "defaults": {name: label(value) for name, value in plan.model.keyword_defaults().items()},
         "code": plan.rules.stored(),
         "history": [],
         "labels": {name: found for name, found in labels.items() if found},

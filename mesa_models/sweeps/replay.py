@@ -88,7 +88,7 @@ def rerun(model: type[Model], row: Any, *, allow_changed_rules: bool = False, **
     if "seed" not in row:
         raise ParameterError("row must be a whole row of a sweep's table, with its parameters and its seed")
     row = {name: None if np.ndim(value) == 0 and pd.isna(value) else value for name, value in row.items()}
-    defaults = model.defaults()
+    defaults = model.keyword_defaults()
     values = {name: row[name] for name in defaults if name in row}
     values |= {name: default for name, default in defaults.items() if _is_label(values.get(name), default)}
     values |= {"record_agents": True} if "agent_id" in row else {}
