@@ -170,4 +170,6 @@ class Pace:
 
     def note(self, work: int, started: float) -> None:
         """Take account of a call that began at that `time.perf_counter()`."""
-        self.size = int(min(1 + work * CALL_SECONDS / (time.perf_counter() - started + 1e-7), self._most))
+        affordable = 1 + work * CALL_SECONDS / (time.perf_counter() - started + 1e-7)
+        # It grows by steps, since a run's start can be cheap: on the first tick, nothing is learned.
+        self.size = int(min(affordable, max(self.size, 4 * work), self._most))

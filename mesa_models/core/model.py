@@ -73,14 +73,15 @@ class Simulation(mesa_internals.MesaModel):
         if not self._was_seeded and vars(self).get("seed") is not None:
             raise ParameterError("the seed was assigned, and not passed on; call super().__init__(rng=seed)")
         self.__dict__.update(parameters=given, initial_parameters=given, seed=resolved, initial_seed=resolved)
-        super().__init__(resolved)
-        self._code = (type(self), *given.code())
-        refresh(*self._code)
-        self.setup()
-        self._collect_with(vars(self).get("datacollector"))
-        self._is_set_up = True
-        self._record()
-        self._check_recorded_size(given)
+        with interrupts.insisting():
+            super().__init__(resolved)
+            self._code = (type(self), *given.code())
+            refresh(*self._code)
+            self.setup()
+            self._collect_with(vars(self).get("datacollector"))
+            self._is_set_up = True
+            self._record()
+            self._check_recorded_size(given)
 
     @classmethod
     def keywords(cls) -> list[str]:

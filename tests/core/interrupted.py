@@ -6,11 +6,11 @@ import sys
 import tempfile
 from functools import partial
 
-import pandas as pd
 from numba import njit
 
 from mesa_models import ForagingModel, OpenEndedModel, PunishmentModel, StrategyModel, play_matches, sweep, trace_match
-from mesa_models.core.mesa_internals import HAS_CLOCK
+from mesa_models.core import interrupts
+from mesa_models.core.mesa_internals import HAS_CLOCK, agent_rows
 from mesa_models.foraging import Birth, Death, Forager, Freeze, rules
 from mesa_models.punishment import Learner
 
@@ -92,11 +92,15 @@ ENDLESS = {
 }
 
 
+def text_of(table):
+    with interrupts.held():  # pandas swallows an interrupt now and then, and this call is the test's own.
+        return table.to_csv()
+
+
 def state_of(model):
     collector = model.datacollector
-    agents = collector.get_agent_vars_dataframe().to_csv() if model.record_agents else ""
-    rows = pd.DataFrame(collector.model_vars).to_csv()
-    return rows, agents, model.steps, getattr(model, "after", None), model.rng.bit_generator.state
+    rows = repr(collector.model_vars), repr(agent_rows(collector))
+    return rows, model.steps, getattr(model, "after", None), model.rng.bit_generator.state
 
 
 def runs_of(make):
@@ -118,7 +122,7 @@ def sweeps_on(workers, scratch):
     def finish(folder):
         design = {"theta": [0.2, 0.8], "max_generations": 300}
         options = {"seed": 1, "workers": workers, "progress": False, "record": "steps"}
-        return sweep(StrategyModel, design, replicates=10, out=folder, **options).to_csv()
+        return text_of(sweep(StrategyModel, design, replicates=10, out=folder, **options))
 
     return lambda: f"{scratch}/{next(folders)}", finish
 
@@ -130,7 +134,7 @@ def main(name, scratch):
     elif name in MODELS:
         start, finish = runs_of(MODELS[name])
     elif name == "matches":
-        start, finish = lambda: name, lambda _: play_matches(20, rounds=2000, rng=1).to_csv()
+        start, finish = lambda: name, lambda _: text_of(play_matches(20, rounds=2000, rng=1))
     else:
         start, finish = sweeps_on(int(name[-1]), scratch)
     expected, job, n_finished = None if name in ENDLESS else finish(start()), None, 0

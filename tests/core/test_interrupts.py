@@ -114,6 +114,12 @@ def test_a_sweep_stops_even_if_a_library_swallows_the_interrupt(ctrl_c):
     assert len(sweep(StrategyModel, progress=False)) == 1
 
 
+def test_one_quick_call_does_not_earn_a_long_one():
+    pace = interrupts.Pace(1, 10**9)
+    pace.note(10, time.perf_counter())
+    assert pace.size <= 40
+
+
 def test_an_event_that_fails_is_not_skipped_by_running_on():
     class Fails(Event):
         def fire(self, model):
