@@ -69,6 +69,7 @@ class Pool:
                 with interrupts.kept_from_children():
                     outcomes = pool(call(*packer.arguments(task)) for task in tasks)
                 stack.callback(_abandon, outcomes)
+            interrupts.pause()  # One that was swallowed must not wait for the first run to end.
             for outcome in outcomes:
                 if isinstance(outcome, str):
                     raise ParameterError(outcome)
