@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from mesa_models.core.mesa_internals import HAS_CLOCK
 from tests.viz.browser import control, press, serve
 
 pytestmark = pytest.mark.browser
@@ -43,15 +44,16 @@ Page = SolaraViz({0}(rng=1), components=[make_plot_component("{1}")], model_para
 @pytest.mark.parametrize(("model", "measure"), [("ForagingModel", "droppers"), ("StrategyModel", "theft_rate")])
 def test_the_models_work_in_mesas_own_page(tmp_path, expect, model, measure):
     (tmp_path / "my_app.py").write_text(MESAS_OWN.format(model, measure))
+    clock = "Time" if HAS_CLOCK else "Step"
     with (
         serve(tmp_path / "log", "-m", "solara", "run", "my_app.py", cwd=tmp_path) as app,
-        app.open(ready="text=Step: 0") as page,
+        app.open(ready=f"text={clock}: 0") as page,
     ):
         for step in (1, 2):
             press(page, "Step")
-            expect(page.get_by_text(f"Step: {step}")).to_be_visible()
+            expect(page.get_by_text(f"{clock}: {step}")).to_be_visible()
         press(page, "Reset")
-        expect(page.get_by_text("Step: 0")).to_be_visible()
+        expect(page.get_by_text(f"{clock}: 0")).to_be_visible()
 
 
 def test_a_rule_of_ones_own_runs_in_the_app_and_its_error_is_shown(tmp_path, expect):
