@@ -12,6 +12,7 @@ from mesa_models.cli import commands
 from mesa_models.cli.experiments import MODELS
 from mesa_models.core.files import FileError
 from mesa_models.core.parameters import ParameterError
+from mesa_models.foraging import READINGS
 from mesa_models.sweeps import FolderError, SweepError
 from mesa_models.sweeps.plan import RECORDS
 
@@ -54,7 +55,24 @@ def _parser() -> argparse.ArgumentParser:
     workers = "processes to use (default: one for each core)"
     reproduce = command("reproduce", "run the papers' experiments, and give a verdict on each claim")
     reproduce.add_argument("studies", nargs="*", metavar="STUDY", help="see `list` (default: the headline ones)")
-    reproduce.add_argument("--all", action="store_true", dest="everything", help="run every study")
+    reproduce.add_argument(
+        "--all", action="store_true", dest="everything", help="run every study, with the reading table beside code"
+    )
+    reproduce.add_argument(
+        "--reading",
+        action="append",
+        type=str.lower,
+        choices=list(READINGS),
+        help="of the foraging paper; repeat it to set others beside the first (default: code)",
+    )
+    reproduce.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        dest="settings",
+        metavar="NAME=VALUE",
+        help="a value of your own; see `list`",
+    )
     reproduce.add_argument("--quick", action="store_true", help="small samples, to try things out")
     reproduce.add_argument("--out", type=Path, default=Path("results"), metavar="DIR", help="(default: results)")
     reproduce.add_argument("--data", type=Path, metavar="DIR", help="the authors' participants' files, for `human`")

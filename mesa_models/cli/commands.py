@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from mesa_models.cli.experiments import MODELS, parse_settings, read_experiment
+from mesa_models.cli.experiments import MODELS, parse_settings, read_experiment, single_values
 from mesa_models.core.files import atomic_write, write_csv
 from mesa_models.core.identity import PACKAGE
 from mesa_models.core.intervals import Estimate
@@ -24,15 +24,20 @@ from mesa_models.sweeps.summary import shortfalls
 MAX_PRINTED_ROWS = 60
 
 
-def run_reproduce(studies: list[str], everything: bool, out: Path, **options: Any) -> None:
+def run_reproduce(
+    studies: list[str], everything: bool, reading: list[str] | None, settings: list[str], out: Path, **options: Any
+) -> None:
     from mesa_models.studies import STUDIES, reproduce
 
-    claims = reproduce([*studies, *(STUDIES if everything else ())], out, **options)
+    names, readings = [*studies, *(STUDIES if everything else ())], reading or ["code", *["table"] * everything]
+    values = single_values(parse_settings(None, settings), "a report is of one setting")
+    claims = reproduce(names, out, reading=readings, settings=values, **options)
     print()
-    for claim in claims.itertuples():
-        print(f"{claim.verdict + ' *' * claim.calibrated:<17}{claim.study:<17}{claim.claim}")
-    if claims["calibrated"].any():
-        print("\n* Rests on defaults that we calibrated; the report shows the other readings.")
+    for claim in claims.to_dict("records"):
+        beside = [f" [{name}: {other}]" for name in readings[1:] if (other := claim.get(f"verdict_under_{name}"))]
+        print(f"{claim['verdict']:<16}{claim['study']:<18}{claim['claim']}{''.join(beside)}")
+    if claims["reading"].any():
+        print(f"\nForaging is under the reading {readings[0]}; the report says what that rests on.")
     if options["quick"]:
         print("\nThese are small samples: do not rely on their verdicts.")
     print(f"\nReport: {(out / 'report.html').resolve()}")
@@ -43,9 +48,9 @@ def run_list(topic: str | None) -> None:
         from mesa_models.studies.catalogue import PAPERS
 
         print("Studies, for `reproduce`; those marked * run by default")
-        for paper, studies in PAPERS.items():
-            print(f"\n{paper}")
-            for study in studies:
+        for paper in PAPERS:
+            print(f"\n{paper.name}: {paper.authors}")
+            for study in paper.studies:
                 print(f"  {study.name + ' *' * study.headline:<19}{study.title}")
     for name, model in MODELS.items():
         if topic in (None, name):
@@ -117,12 +122,10 @@ def _readable(summary: pd.DataFrame) -> pd.DataFrame:
 def run_gif(path: Path, settings: list[str], frames: int, seed: int | None) -> None:
     from mesa_models.plots import save_gif
 
-    values = parse_settings(ForagingModel, settings)
-    if several := [name for name, given in values.items() if len(given) > 1]:
-        raise ParameterError(f"a GIF is of one run, so {several[0]} takes one value")
+    values = single_values(parse_settings(ForagingModel, settings), "a GIF is of one run")
     if seed is not None and values.keys() & {"seed", "rng"}:
         raise ParameterError("give the seed once: with --seed, or with --set")
-    model = ForagingModel(**{"seed": seed} | {name: given[0] for name, given in values.items()})
+    model = ForagingModel(**{"seed": seed} | values)
     save_gif(model, path, frames)
     print(f"Wrote {path}, from seed {model.seed}")
 

@@ -65,13 +65,13 @@ def read_experiment(config: Path | None, settings: list[str], options: dict[str,
     )
 
 
-def parse_settings(model: type[Simulation], settings: list[str]) -> dict[str, list[Any]]:
-    """NAME=A,B as {name: [a, b]}. A comma inside brackets belongs to an event."""
+def parse_settings(model: type[Simulation] | None, settings: list[str]) -> dict[str, list[Any]]:
+    """NAME=A,B as {name: [a, b]}. A comma inside brackets belongs to an event. With no model, any name passes."""
     values: dict[str, list[Any]] = {}
     for setting in settings:
         name, _, text = setting.partition("=")
         name = name.strip().lower().replace("-", "_")
-        if name not in model.keywords():
+        if model and name not in model.keywords():
             raise unknown("parameter", name, model.keywords())
         if name in values:
             raise ParameterError(f"{name} is set twice; list its values once, with commas")
@@ -86,8 +86,16 @@ def parse_settings(model: type[Simulation], settings: list[str]) -> dict[str, li
             raise ParameterError(f"{name} has an empty value; write --set {name}=A,B")
         if any(re.fullmatch(r"0\d+", part.strip()) for part in parts):
             raise ParameterError(f"{name} is {text!r}, but a comma separates values; write numbers without one")
-        values[name] = [designs.from_text(model, name, part.strip()) for part in parts]
+        reader = model or next((known for known in MODELS.values() if name in known.keywords()), Simulation)
+        values[name] = [designs.from_text(reader, name, part.strip()) for part in parts]
     return values
+
+
+def single_values(values: dict[str, list[Any]], reason: str) -> dict[str, Any]:
+    for name, given in values.items():
+        if len(given) > 1:
+            raise ParameterError(f"{reason}, so {name} takes one value")
+    return {name: given[0] for name, given in values.items()}
 
 
 def _read_toml(path: Path) -> dict[str, Any]:

@@ -45,14 +45,14 @@ def spell_out_keywords(model: Any) -> None:
 
     Mesa 3.5's batch_run throws away `rng` unless it finds `seed` there.
     """
-    constructor = model.__init__
+    constructor, is_own = _written_constructor(model.__mro__), "__init__" in vars(model)
     own = inspect.signature(constructor).parameters.values()
     keywords = {p.name: p for p in own if p.kind is not p.VAR_KEYWORD}
-    if "__init__" in vars(model) and len(keywords) == len(own):
+    if is_own and len(keywords) == len(own):
         return
-    inherited = inspect.signature(super(model, model).__init__).parameters.values()
+    inherited = inspect.signature(_written_constructor(model.__mro__[1:])).parameters.values()
     declared = {name: field.default for name, field in model.Parameters.model_fields.items()}
-    if "__init__" not in vars(model):
+    if not is_own:
         keywords = {name: p for name, p in keywords.items() if name not in {*declared, "rng", "seed"}}
     defaults = declared | {p.name: p.default for p in inherited if p.default is not p.empty} | declared
     for name, default in defaults.items():
@@ -60,7 +60,15 @@ def spell_out_keywords(model: Any) -> None:
 
     @functools.wraps(constructor)
     def spelled_out(self: Any, *args: Any, **values: Any) -> None:
-        constructor(self, *args, **values)
+        if is_own:
+            constructor(self, *args, **values)
+        else:  # With several parents, the next constructor depends on the class of `self`.
+            super(model, self).__init__(*args, **values)
 
-    spelled_out.__signature__ = inspect.Signature(list(keywords.values()))  # type: ignore[attr-defined]
+    vars(spelled_out).update(__signature__=inspect.Signature(list(keywords.values())), passes_on=not is_own)
     model.__init__ = spelled_out
+
+
+def _written_constructor(classes: tuple[type, ...]) -> Any:
+    constructors = (vars(base)["__init__"] for base in classes if "__init__" in vars(base))
+    return next(constructor for constructor in constructors if not getattr(constructor, "passes_on", False))

@@ -90,16 +90,21 @@ class Forager(CellAgent):
         self._slot = self._colony.add(self)
         self.died: int | None = None
         super().__init__(model)
-        home_x, home_y = model.home
-        dx, dy, heading = model.rng.random(3).tolist()
-        self.location = model.world.locate(home_x + int(dx * SITE_SIZE), home_y + int(dy * SITE_SIZE))
-        self.heading = int(heading * N_HEADINGS)
+        self.go_home()
         self.exploration_rate = model.parameters.initial_exploration_rate
         self.born = self.last_drop = model.tick
         self.next_decay = model.tick + rules.DECAY_PERIOD
         self.trip_rate = np.nan
         self._colony.columns["place"][self._slot] = self.unique_id
         model.ledger.note_birth(self)
+
+    def go_home(self) -> None:
+        """Stand on a random home cell, with a random heading, empty-handed."""
+        model = self.model
+        home_x, home_y = model.home
+        dx, dy, heading = model.rng.random(3).tolist()
+        self.location = model.world.locate(home_x + int(dx * SITE_SIZE), home_y + int(dy * SITE_SIZE))
+        self.heading, self.carrying = int(heading * N_HEADINGS), False
         model.show_on_grid(self)
 
     def step(self) -> None:

@@ -61,7 +61,7 @@ class Event:
         return f"{type(self).__name__}({', '.join(f'{n}={v!r}' for n, v in values if v is not None)})"
 
 
-def _with_role(model: "ForagingModel", role: Who) -> list["Forager"]:
+def with_role(model: "ForagingModel", role: Who) -> list["Forager"]:
     return [forager for forager in model.foragers if role in ("any", forager.role)]
 
 
@@ -101,7 +101,7 @@ class Death(Event):
             raise ParameterError("Death needs either a count or a fraction")
 
     def fire(self, model: "ForagingModel") -> tuple[int, int]:
-        pool = _with_role(model, self.role)
+        pool = with_role(model, self.role)
         # Rounding first keeps 0.29 of 100 from being 28.
         asked = self.count or floor(round((self.fraction or 0) * len(pool), 9))
         victims = _draw(model, pool, asked)
@@ -119,7 +119,7 @@ class Birth(Event):
     inherit: Inheritance = "copy"
 
     def fire(self, model: "ForagingModel") -> tuple[int, int]:
-        return self.count, len(_bear(model, _with_role(model, self.parent_role), self.count, self.inherit))
+        return self.count, len(_bear(model, with_role(model, self.parent_role), self.count, self.inherit))
 
 
 @dataclass(frozen=True)
@@ -132,8 +132,8 @@ class Replace(Event):
     inherit: Inheritance = "copy"
 
     def fire(self, model: "ForagingModel") -> tuple[int, int]:
-        parents = _with_role(model, self.parent_role)
-        victims = _draw(model, _with_role(model, self.role), self.count if parents else 0)
+        parents = with_role(model, self.parent_role)
+        victims = _draw(model, with_role(model, self.role), self.count if parents else 0)
         for victim, child in zip(victims, _bear(model, parents, len(victims), self.inherit), strict=True):
             child.take_place_of(victim)
             victim.remove()

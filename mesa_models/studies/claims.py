@@ -1,12 +1,20 @@
-"""Claims, and the one rule that turns measurements into verdicts."""
+"""Claims and questions, and the one rule that turns measurements into verdicts and answers."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from math import inf, isnan
+from math import inf, isnan, nan
 from typing import NamedTuple
 
 from mesa_models.core.intervals import Estimate
 
-REPRODUCED, PARTLY, NOT_REPRODUCED = "reproduced", "partly", "not reproduced"
+VERDICTS = REPRODUCED, PARTLY, INCONCLUSIVE, NOT_REPRODUCED = "reproduced", "partly", "inconclusive", "not reproduced"
+ANSWERS = dict(zip(VERDICTS, ("yes", "in part", "unclear", "no"), strict=True))
+OURS = "ours"
+
+MOST = 0.5
+# The least effect that matters: this much of a share, or of the control's mean.
+MATTERS = 0.1
+NO_DATA = Estimate(nan, nan, nan, 0)
 
 
 class Check(NamedTuple):
@@ -20,12 +28,19 @@ class Check(NamedTuple):
     @property
     def holds(self) -> bool:
         """The whole interval is in the range."""
-        return self.above < self.found.low and self.found.high < self.below
+        low, high = self._interval
+        return self.above < low and high < self.below
 
     @property
     def fails(self) -> bool:
-        """Not even the estimate is."""
-        return not self.above < self.found.mean < self.below
+        """The whole interval is out of it."""
+        low, high = self._interval
+        return high <= self.above or self.below <= low
+
+    @property
+    def _interval(self) -> tuple[float, float]:
+        mean, low, high, n = self.found
+        return (mean, mean) if isnan(low) and n > 1 else (low, high)  # Several values were all alike.
 
     @property
     def criterion(self) -> str:
@@ -34,10 +49,25 @@ class Check(NamedTuple):
         return f"above {self.above:g}" if self.above > -inf else f"below {self.below:g}"
 
     def __str__(self) -> str:
-        if isnan(self.found.mean):
-            return f"{self.quantity} could not be measured"
-        link = "which is" if self.holds else "which is not" if self.fails else "which is not clearly"
-        return f"{self.quantity} is {self.found}, {link} {self.criterion}"
+        return f"{self.quantity}: {self.found}, needs to be {self.criterion}"
+
+
+@dataclass(frozen=True)
+class Claim:
+    source: str  # a section or figure of the paper, or OURS
+    text: str
+    finding: str  # what was measured, in words that stay true whatever the numbers are
+    checks: list[Check]
+
+    @property
+    def verdict(self) -> str:
+        """For a question of ours, its answer."""
+        holds = [check.holds for check in self.checks]
+        if any(check.fails for check in self.checks):
+            verdict = PARTLY if any(holds) else NOT_REPRODUCED
+        else:
+            verdict = REPRODUCED if all(holds) else INCONCLUSIVE
+        return ANSWERS[verdict] if self.source == OURS else verdict
 
 
 def exactly(value: float) -> Estimate:
@@ -45,21 +75,35 @@ def exactly(value: float) -> Estimate:
     return Estimate(value, value, value, 1)
 
 
-@dataclass(frozen=True)
-class Claim:
-    source: str  # a section or figure of the paper, or "ours" for a question that it does not ask
-    text: str
-    checks: list[Check]
-    calibrated: bool = False  # it rests on the defaults that we calibrated
+def shown_by_one_run(what: str, share: Estimate) -> list[Check]:
+    """A figure of one run is fully borne out if that run is typical, and partly if it is not rare."""
+    return [Check(f"share of colonies {what}", share, above=limit) for limit in (MATTERS, MOST)]
 
-    @property
-    def verdict(self) -> str:
-        if all(check.holds for check in self.checks):
-            return REPRODUCED
-        return PARTLY if any(check.holds for check in self.checks) else NOT_REPRODUCED
 
-    @property
-    def sentence(self) -> str:
-        """The check that decides the verdict, in words."""
-        text = str(min(self.checks, key=lambda check: (not check.fails, check.holds)))
-        return f"{text[0].upper()}{text[1:]}."
+def onset(scan: Mapping[float, Estimate], threshold: float) -> Estimate:
+    """The first value of a parameter at which a measure is past a threshold: on average, perhaps, and surely."""
+    if not all(found.n for found in scan.values()):
+        return NO_DATA
+    firsts = (
+        min((x for x, found in scan.items() if end(Check("", found, threshold))), default=inf)
+        for end in (
+            lambda check: check.found.mean > threshold,
+            lambda check: not check.fails,
+            lambda check: check.holds,
+        )
+    )
+    mean, low, high = firsts
+    return Estimate(mean, low, high, min(found.n for found in scan.values()))
+
+
+def tally(share: Estimate) -> str:
+    """A share of a few, as in "23 of 50"."""
+    return f"{round(share.mean * share.n) if share.n else 0} of {share.n}"
+
+
+def percent(share: Estimate) -> str:
+    """A share, as in "88% [87, 89]"."""
+    if not share.n:
+        return "an unknown share"
+    mean, low, high = (f"{round(100 * value, 1) + 0.0:.{int(0.99 < value < 0.9995)}f}" for value in share[:3])
+    return f"{mean}%" if isnan(share.low) or share.n == 1 else f"{mean}% [{low}, {high}]"

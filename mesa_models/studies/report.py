@@ -1,81 +1,90 @@
-"""Running studies, and writing their figures, their tables and one report."""
+"""The verdicts as a table, and as a page."""
 
 import base64
-from collections.abc import Iterable
-from pathlib import Path
+from collections import Counter
+from dataclasses import dataclass
 
 import jinja2
 import pandas as pd
 
 from mesa_models import __version__
-from mesa_models.core.files import atomic_write, write_csv
-from mesa_models.core.notices import say
-from mesa_models.core.parameters import unknown
-from mesa_models.core.seeds import resolve_seed
-from mesa_models.studies.catalogue import PAPERS, STUDIES
+from mesa_models.core.parameters import label
+from mesa_models.studies.catalogue import PAPERS, Paper
+from mesa_models.studies.claims import MATTERS, VERDICTS, Claim
 from mesa_models.studies.lab import Findings, Lab, Study
-from mesa_models.studies.punishment import people
+from mesa_models.studies.settings import Settings, Usage
 
-REPORT = "report.html"
-
-
-def reproduce(
-    names: str | Iterable[str] = (),
-    out: str | Path = "results",
-    *,
-    quick: bool = False,
-    seed: int = 0,
-    workers: int | None = None,
-    data: str | Path | None = None,
-) -> pd.DataFrame:
-    """Run these studies, or else the headline ones, and return a row for each claim.
-
-    `out` gets a PNG and a CSV for each study, `claims.csv` and `report.html`. It also keeps the runs,
-    so a second call does only what is missing. `data` is the folder of the participants' files.
-    """
-    studies = _chosen([names] if isinstance(names, str) else list(names))
-    lab = Lab(Path(out), quick, resolve_seed(seed=seed), workers, None if data is None else Path(data))
-    if lab.data:
-        people.read(lab.data)  # Refuse a bad file now, and not minutes from now.
-    lab.out.mkdir(parents=True, exist_ok=True)
-    found, pictures = {}, {}
-    for number, study in enumerate(studies, 1):
-        say(f"[{number}/{len(studies)}] {study.title}")
-        findings = found[study.name] = study.run(lab)
-        if findings.table is None or findings.figure is None:
-            say(findings.caption)
-            continue
-        write_csv(findings.table, lab.out / f"{study.name}.csv")
-        png = findings.figure.png()
-        with atomic_write(lab.out / f"{study.name}.png") as file:
-            file.write(png)
-        pictures[study.name] = base64.b64encode(png).decode()
-    claims = _claims(found)
-    write_csv(claims, lab.out / "claims.csv")
-    template = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True).get_template(REPORT)
-    papers = {paper: [study for study in listed if study.name in found] for paper, listed in PAPERS.items()}
-    page = template.render(papers=papers, found=found, pictures=pictures, claims=claims, lab=lab, version=__version__)
-    with atomic_write(lab.out / REPORT) as file:
-        file.write(page.encode())
-    return claims
+PAGE = "report.html"
+COLUMNS = ["study", "source", "claim", "verdict", "finding", "measured", "reading", "settings"]
+# For one claim, and for several.
+PHRASES = (("reproduces", "reproduce"), ("holds in part", "hold in part"), ("is inconclusive", "are inconclusive"))
+PHRASE = dict(zip(VERDICTS, (*PHRASES, ("does not reproduce", "do not reproduce")), strict=True))
 
 
-def _chosen(names: list[str]) -> list[Study]:
-    spelling = {name.lower(): name for name in STUDIES}
-    for name in names:
-        if name.lower() not in spelling:
-            raise unknown("study", name, STUDIES)
-    wanted = {spelling[name.lower()] for name in names} or {name for name, study in STUDIES.items() if study.headline}
-    # A verdict that rests on calibrated defaults is never shown without the other readings beside it.
-    if any(".foraging." in STUDIES[name].run.__module__ for name in wanted):
-        wanted.add("emergence")
-    return [study for name, study in STUDIES.items() if name in wanted]
+@dataclass(frozen=True)
+class Result:
+    """One study under one reading."""
+
+    paper: Paper
+    study: Study
+    settings: Settings
+    usage: Usage
+    findings: Findings
+    stem: str  # of its files
+    png: bytes
+
+    @property
+    def used(self) -> list[str]:
+        """The user's models and settings that reached it."""
+        values = (f"{name}={label(value)}" for name, value in self.settings.users.items() if name in self.usage.applied)
+        return [*sorted(model.__name__ for model in self.usage.models), *values]
+
+    @property
+    def unused(self) -> list[str]:
+        models = (model.__name__ for model in self.settings.models.values() if model not in self.usage.models)
+        return [*models, *(name for name in self.settings.users if name not in self.usage.applied)]
+
+    @property
+    def picture(self) -> str:
+        return base64.b64encode(self.png).decode()
 
 
-def _claims(found: dict[str, Findings]) -> pd.DataFrame:
-    rows = [
-        (name, claim.source, claim.text, claim.verdict, claim.calibrated, "; ".join(map(str, claim.checks)))
-        for name, findings in found.items()
-        for claim in findings.claims
-    ]
-    return pd.DataFrame(rows, columns=["study", "source", "claim", "verdict", "calibrated", "measured"])
+def claims_table(results: list[list[Result]]) -> pd.DataFrame:
+    """A row for each claim or question. Each further reading adds columns, such as `verdict_under_table`."""
+    rows = []
+    for first, *others in results:
+        for claim, *beside in zip(*(result.findings.claims for result in (first, *others)), strict=True):
+            row = {"study": first.study.name, "source": claim.source, "claim": claim.text} | _cells(claim)
+            row |= {"reading": first.settings.reading or "", "settings": ", ".join(first.used)}
+            for other, same in zip(others, beside, strict=True):
+                row |= {f"{name}_under_{other.settings.reading}": cell for name, cell in _cells(same).items()}
+            rows.append(row)
+    return pd.DataFrame(rows, columns=list(dict.fromkeys([*COLUMNS, *(name for row in rows for name in row)]))).fillna(
+        ""
+    )
+
+
+def _cells(claim: Claim) -> dict[str, str]:
+    return {"verdict": claim.verdict, "finding": claim.finding, "measured": "; ".join(map(str, claim.checks))}
+
+
+def count(claims: list[Claim]) -> str:
+    """As in "5 reproduce, 1 holds in part and 2 do not reproduce"."""
+    counts = Counter(claim.verdict for claim in claims)
+    *first, last = (f"{counts[v]} {PHRASE[v][counts[v] > 1]}" for v in VERDICTS if counts[v])
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def page(results: list[list[Result]], lab: Lab) -> str:
+    environment = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
+    tested = {paper: [runs for runs in results if runs[0].study in paper.experiments] for paper in PAPERS}
+    everything = [result for runs in results for result in runs]
+    return environment.get_template(PAGE).render(
+        results=results,
+        tested={paper: studies for paper, studies in tested.items() if studies},
+        asked=[first for first, *_ in results if first.study in first.paper.questions],
+        readings={name: r.paper.readings[name] for r in everything if (name := r.settings.reading)},
+        users=list(dict.fromkeys(text for first, *_ in results for text in first.used)),
+        claims_of=lambda studies, i: [c for runs in studies for r in runs[i : i + 1] for c in r.findings.claims],
+        count=count, phrase=PHRASE, matters=MATTERS, lab=lab, version=__version__,
+    )  # fmt: skip

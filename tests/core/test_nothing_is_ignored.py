@@ -237,3 +237,19 @@ class Filmed(ForagingModel):
 def test_rows_that_would_fill_the_memory_are_refused_with_their_size(make):
     with pytest.raises(ParameterError, match=r"about [\d,]+ GB"):
         make()
+
+
+def test_a_model_with_two_parents_runs_the_constructor_of_each():
+    class Plain(ForagingModel):
+        pass
+
+    class Taxed(ForagingModel):
+        def __init__(self, tax=1, **values):
+            self.tax = tax
+            super().__init__(**values)
+
+    class Both(Plain, Taxed):
+        pass
+
+    assert {"tax", "discount", "seed"} <= set(Both.keywords())
+    assert (Both().tax, Both(tax=2).tax) == (1, 2)

@@ -1,11 +1,10 @@
 """Section 5: when the droppers die, do crafty free-riders go back to dropping sooner than naive ones?"""
 
-from mesa_models.core.intervals import estimate
-from mesa_models.foraging import Forager, ForagingModel
+from mesa_models.core.intervals import estimate, paired_difference
+from mesa_models.foraging import Death, Forager, ForagingModel
 from mesa_models.plots import style
-from mesa_models.studies.claims import Check, Claim
-from mesa_models.studies.foraging.colonies import EVENT_TICK, colonies, established, mean_or_nan
-from mesa_models.studies.foraging.death import ALL_DROPPERS
+from mesa_models.studies.claims import MATTERS, Check, Claim, tally
+from mesa_models.studies.foraging.colonies import halfway, in_units_of, mean_or_nan, treated, untouched
 from mesa_models.studies.lab import Findings, Lab
 from mesa_models.sweeps import summarise
 
@@ -15,64 +14,72 @@ RESOLUTION = 10
 
 
 class Watched(ForagingModel):
-    """Times each free-rider's first drop after the event."""
+    """Times each free-rider's first drop in the last `WATCHED_TICKS`."""
 
     columns = (*ForagingModel.columns, "naive_delay", "crafty_delay")
 
     def setup(self) -> None:
         super().setup()
-        self.waiting: list[tuple[Forager, str]] = []
-        self.delays: dict[str, list[int]] = {kind: [] for kind in KINDS}
+        self.watch_starts = self.duration - WATCHED_TICKS
+        self.watched: dict[Forager, str] = {}
+        self.delays: dict[Forager, int] = {}
 
     def step(self) -> None:
-        if self.tick == EVENT_TICK:
-            self.waiting = [(forager, forager.kind) for forager in self.foragers if forager.kind in KINDS]
-        self.ticks_per_step = RESOLUTION if self.waiting else self.window
+        if self.tick == self.watch_starts:
+            self.watched = {forager: forager.kind for forager in self.foragers if forager.kind in KINDS}
+            self.ticks_per_step = RESOLUTION
         super().step()
+        for forager in self.watched.keys() - self.delays.keys():
+            if forager.last_drop > self.watch_starts:
+                self.delays[forager] = self.tick - self.watch_starts
 
-    def _advance(self, until: int) -> None:
-        super()._advance(until)
-        for forager, kind in list(self.waiting):
-            if forager.last_drop > EVENT_TICK or self.finished:
-                self.delays[kind].append(self.tick - EVENT_TICK)
-                self.waiting.remove((forager, kind))
+    def _mean_delay(self, kind: str) -> float:
+        return mean_or_nan([self.delays.get(f, WATCHED_TICKS) for f, its in self.watched.items() if its == kind])
 
     @property
     def naive_delay(self) -> float:
-        return mean_or_nan(self.delays["naive"])
+        return self._mean_delay("naive")
 
     @property
     def crafty_delay(self) -> float:
-        return mean_or_nan(self.delays["crafty"])
+        return self._mean_delay("crafty")
 
 
 def run(lab: Lab) -> Findings:
-    replicates = lab.size(100, 6)
-    runs = lab.sweep(Watched, {"events": ALL_DROPPERS}, replicates, max_ticks=EVENT_TICK + WATCHED_TICKS)
-    both = runs[runs["trail_before_event"]].dropna(subset=["naive_delay", "crafty_delay"])
-    both = both.assign(crafty_lead=both["naive_delay"] - both["crafty_delay"])
-    check = Check("the crafty ones' lead, in ticks, within a colony", estimate(both["crafty_lead"]), above=0)
-    claim = Claim("5", "Crafty free-riders go back to dropping sooner than naive ones", [check], calibrated=True)
+    at = halfway(lab)
+    (runs,) = treated(
+        lab, {"": Death(at, "dropper", fraction=1.0)}, record="final", model=Watched, replicates=lab.size(100, 6),
+        max_ticks=at + WATCHED_TICKS,
+    ).values()  # fmt: skip
+    both = runs.ends[runs.ends["trail_before_event"]].dropna(subset=["naive_delay", "crafty_delay"])
+    naive, crafty = both["naive_delay"].to_numpy(), both["crafty_delay"].to_numpy()
+    lead = in_units_of(paired_difference(naive, crafty), estimate(naive).mean)
+    claim = Claim(
+        "5",
+        "Crafty free-riders go back to dropping sooner than naive ones",
+        f"The crafty take {estimate(crafty)} ticks and the naive {estimate(naive)}. The crafty are sooner in "
+        f"{tally(estimate(crafty < naive))} colonies.",
+        [Check("the crafty ones' lead, as a share of the naive ones' delay", lead, above=MATTERS)],
+    )
 
     figure, (counts, delays) = style.panels(1, 2, (4.8, 3.8))
-    history = established(colonies(lab))
+    history = untouched(lab).established().steps
     for look, kind in enumerate(KINDS):
         style.band(counts, summarise(history, f"{kind}_free_riders", "tick"), "tick", kind, look)
     counts.set(ylabel="free-riders", title="with no deaths")
     style.time_axis(counts, "tick")
     style.legend(counts)
-    delays.plot(both["naive_delay"], both["crafty_delay"], "o", color=style.BLUE, alpha=0.6)
-    delays.loglog()
-    delays.plot([RESOLUTION, WATCHED_TICKS], [RESOLUTION, WATCHED_TICKS], color=style.GREY, linestyle="--")
+    delays.loglog([RESOLUTION, WATCHED_TICKS], [RESOLUTION, WATCHED_TICKS], color=style.GREY, linestyle="--")
+    delays.plot(naive, crafty, "o", color=style.BLUE, alpha=0.6)
     delays.set(
         xlabel="naive: mean ticks to the first drop",
         ylabel="crafty: mean ticks to the first drop",
         title="when all droppers die",
     )
     caption = (
-        "A free-rider is crafty if it still dropped a whole window after the trail had formed. Each dot is "
-        f"one of the {len(both)} colonies, of {replicates}, that had a trail and both kinds when the droppers "
-        f"died; below the line, the crafty were sooner. First drops are timed to {RESOLUTION} ticks, and "
-        f"count as {WATCHED_TICKS:,} if there was none by then."
+        "A free-rider is crafty if it still dropped a whole window after the trail had formed. (B) Each dot is one of "
+        f"the {len(both)} colonies, of {len(runs)}, that had a trail and both kinds when the droppers died; below the "
+        f"line, the crafty were sooner. First drops are timed to {RESOLUTION} ticks, and count as {WATCHED_TICKS:,} if "
+        "there was none by then."
     )
-    return Findings(summarise(both, ["naive_delay", "crafty_delay", "crafty_lead"]), figure, caption, [claim])
+    return Findings(summarise(both, ["naive_delay", "crafty_delay"], []), figure, caption, [claim])

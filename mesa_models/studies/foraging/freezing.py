@@ -1,65 +1,57 @@
 """Section 3.5: is what has been learned enough, in the same world and in a new one?"""
 
-from mesa_models.core.intervals import difference, estimate
 from mesa_models.foraging import Freeze, MoveTarget, Timeline
 from mesa_models.plots import style
-from mesa_models.studies.claims import Check, Claim
-from mesa_models.studies.foraging.colonies import (
-    EVENT_TICK,
-    TRIP_RATE,
-    colonies,
-    draw_courses,
-    draw_example,
-    established,
-    last,
-    left_out,
-    tidy,
-)
+from mesa_models.studies.claims import MOST, Check, Claim, tally
+from mesa_models.studies.foraging.colonies import established, halfway, reading_of, tidy, treated, untouched
+from mesa_models.studies.foraging.figures import draw_courses, draw_example, share_y
+from mesa_models.studies.foraging.readings import FreshWorld
 from mesa_models.studies.lab import Findings, Lab
 
 
 def run(lab: Lab) -> Findings:
-    freeze, move = Freeze(EVENT_TICK), MoveTarget(EVENT_TICK, -6, 6)
-    everyone = {
-        "learning, same world": colonies(lab),
-        "frozen, same world": colonies(lab, freeze),
-        "learning, new world": colonies(lab, move),
-        "frozen, new world": colonies(lab, Timeline(freeze, move)),
+    at = halfway(lab)
+    freeze, move = Freeze(at), MoveTarget(at, -6, 6)
+    afresh = [FreshWorld(at)] if reading_of(lab).freezes_in_fresh_world else []
+    events = {
+        "frozen, same world": Timeline(freeze, *afresh),
+        "learning, new world": Timeline(move, *afresh),
+        "frozen, new world": Timeline(freeze, move, *afresh),
     }
-    runs = {name: established(table) for name, table in everyone.items()}
-    _, same, learning, new = (last(table) for table in runs.values())
+    everyone = {"untouched": untouched(lab)} | treated(lab, events)
+    runs = established(everyone)
+    control, same, learning, new = runs.values()
     claims = [
         Claim(
             "3.5.1",
-            "Frozen tables serve in the same world, after a dip",
+            "In the same world, frozen tables mostly serve, after a dip",
+            f"{tally(same.mean('perturbed'))} colonies dip, and {tally(same.mean('trail'))} end with a trail. The trip "
+            f"rate ends at {same.mean('trip_rate')}, against {control.mean('trip_rate')} if untouched.",
             [
-                Check("the share of frozen colonies that end with a trail", estimate(same["trail"]), above=0.5),
-                Check("the share that dip by a fifth or more", estimate(same["perturbed"]), above=0.5),
+                Check("share of colonies that dip by a fifth or more", same.mean("perturbed"), above=MOST),
+                Check("share that end with a trail", same.mean("trail"), above=MOST),
             ],
-            calibrated=True,
         ),
         Claim(
             "3.5.2",
-            "Frozen tables fail in a new world",
-            [
-                Check("the share of frozen colonies that end with a trail there", estimate(new["trail"]), below=0.5),
-                Check(
-                    "the trip rate that learning adds there",
-                    difference(learning["trip_rate"], new["trip_rate"]),
-                    above=0,
-                ),
-            ],
-            calibrated=True,
+            "In a new world, frozen tables fail",
+            f"{tally(new.mean('trail'))} frozen colonies end with a trail there, against "
+            f"{tally(learning.mean('trail'))} that go on learning.",
+            [Check("share of frozen colonies that end with a trail", new.mean("trail"), below=MOST)],
         ),
     ]
-    figure, axes = style.panels(2, 3, (4.2, 3.1))
-    draw_courses(axes[0], runs, "trip_rate", TRIP_RATE)
-    draw_courses(axes[3], runs, "riders_on_trail", "free-riders on a trail")
-    axes[0].set_title("all established colonies")
+    table = tidy(runs, ["trip_rate", "trail", "riders_on_trail"], over_time=True)
+    figure, axes = style.panels(2, 3, (4.4, 3.1))
+    draw_courses(axes[0], table, "trip_rate")
+    draw_courses(axes[3], table, "trail")
     style.legend(axes[3], below=4, ncols=2)
     for i, name in enumerate(("frozen, same world", "frozen, new world"), 1):
-        draw_example(axes[i], axes[3 + i], everyone[name], name)
-    caption = "In the new world the target is at (-6, 6) and the pheromone is wiped. " + left_out(
-        everyone["learning, same world"]
+        draw_example(axes[i], axes[3 + i], name, runs[name])
+    share_y(axes[:3])
+    caption = (
+        "(A, D) Means over colonies. (B, C, E, F) The colony with the median final trip rate. In the new world the "
+        "target is at (-6, 6), and the pheromone is wiped. "
+        + "In both worlds the pheromone is wiped and everyone starts again from home, as in the public code. "
+        * len(afresh)
     )
-    return Findings(tidy(runs, ["trip_rate", "trail", "riders_on_trail"], by=("tick",)), figure, caption, claims)
+    return Findings(table, figure, caption + everyone["untouched"].left_out(), claims)

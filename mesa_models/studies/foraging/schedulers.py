@@ -1,22 +1,16 @@
 """Section 3.2: does the order of updating decide whether roles last?"""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
-from mesa_models.core.intervals import difference
+from mesa_models.core.intervals import estimate
 from mesa_models.plots import foraging as plots
 from mesa_models.plots import style
-from mesa_models.studies.claims import Check, Claim
-from mesa_models.studies.foraging.colonies import (
-    EVENT_TICK,
-    colonies,
-    draw_example,
-    established,
-    final,
-    last,
-    left_out,
-    tidy,
-)
+from mesa_models.studies.claims import Check, Claim, shown_by_one_run, tally
+from mesa_models.studies.foraging.colonies import ONE_FORAGER, Colonies, setting, tidy, untouched
+from mesa_models.studies.foraging.figures import draw_example, share_y
 from mesa_models.studies.lab import Findings, Lab
 
 SCHEDULERS = ("sequential", "random", "parallel")
@@ -25,61 +19,71 @@ LASTING = 0.05
 
 
 def run(lab: Lab) -> Findings:
-    everyone = {name: colonies(lab, scheduler=name) for name in SCHEDULERS}
-    runs = {name: _with_switching(established(table)) for name, table in everyone.items()}
-    switching = {
-        name: (f"switches per forager per window under {name} updating", final(table, "switching"))
-        for name, table in runs.items()
+    everyone = {
+        # The usual scheduler's runs are those of the other studies.
+        name: untouched(lab) if name == setting(lab, "scheduler") else untouched(lab, scheduler=name)
+        for name in SCHEDULERS
     }
-    naive = [last(runs[name])["naive_free_riders"] for name in ("sequential", "random")]
+    runs = {name: _with_switching(colonies.established()) for name, colonies in everyone.items()}
+    lasting = {name: estimate(colonies.ends["switching"] < LASTING) for name, colonies in runs.items()}
+    switching = estimate(runs["random"].ends["switching"] >= LASTING)
+    naive = {name: colonies.mean("naive_free_riders") for name, colonies in runs.items()}
+    excess = runs["sequential"].less(runs["random"], "naive_free_riders")
     claims = [
         Claim(
             "3.2",
             "Roles persist under sequential and parallel updating",
-            [Check(*switching[name], below=LASTING) for name in ("sequential", "parallel")],
-            calibrated=True,
+            f"They last in {tally(lasting['sequential'])} colonies under sequential updating, and in "
+            f"{tally(lasting['parallel'])} under parallel.",
+            [
+                check
+                for name in ("sequential", "parallel")
+                for check in shown_by_one_run(f"whose roles last under {name} updating", lasting[name])
+            ],
         ),
         Claim(
             "3.2.2",
             "Roles keep switching under random updating",
-            [Check(*switching["random"], above=LASTING)],
-            calibrated=True,
+            f"They do in {tally(switching)} colonies.",
+            shown_by_one_run("whose roles keep switching", switching),
         ),
         Claim(
             "5",
             "Naive free-riding is likelier under sequential updating than under random",
-            [Check("the excess of naive free-riders under sequential updating", difference(*naive), above=0)],
-            calibrated=True,
+            f"A colony ends with {naive['sequential']} naive free-riders under sequential updating, and "
+            f"{naive['random']} under random.",
+            [Check("extra naive free-riders under sequential updating", excess, above=ONE_FORAGER)],
         ),
     ]
 
     figure, axes = style.panels(2, 4, (3.7, 2.9), height_ratios=(2, 3))
-    models = {name: draw_example(axes[i], axes[4 + i], everyone[name], name) for i, name in enumerate(SCHEDULERS)}
-    ticks = np.arange(0, models["random"].tick + 1, models["random"].window)
-    plots.draw_raster(
-        axes[7], lab.rng("positions").permuted(models["random"].ledger.role_raster(ticks)[1], axis=0), ticks
-    )
-    axes[7].set(ylabel="position in the shuffled list", title="random, recorded by position")
-    rates = tidy(runs, ["switching"])
+    models = {name: draw_example(axes[i], axes[4 + i], name, runs[name], "switching") for i, name in enumerate(runs)}
+    share_y(axes[:3])
+    if model := models["random"]:
+        ticks = np.arange(0, model.tick + 1, model.window)
+        plots.draw_raster(axes[7], lab.rng("positions").permuted(model.ledger.role_raster(ticks)[1], axis=0), ticks)
+    axes[7].set_ylabel("position in the shuffled list")
+    axes[7].set_title("random, read by position", size=11)
     by_position = tidy({"random, by position": runs["random"]}, ["switching_by_position"])
-    style.dots(axes[3], pd.concat([rates, by_position]), "condition")
+    style.dots(axes[3], pd.concat([tidy(runs, ["switching"]), by_position]), "condition")
     axes[3].set_xlabel("switches per forager per window")
     table = tidy(runs, ["switching", "switching_by_position", "trip_rate", "naive_free_riders", "crafty_free_riders"])
     caption = (
-        f"The first established colony under each scheduler, and the switching rate after tick {EVENT_TICK:,} over all "
-        "of them. The last raster is the random colony again, shuffled at each reading, as it would look if roles were "
-        "recorded by position in the list and not by identity. "
-    ) + " ".join(f"{name.capitalize()}: {left_out(table)}" for name, table in everyone.items())
+        "(A-C, E-G) The colony with the median rate of switching under each scheduler. (D) That rate in the second "
+        f"half of the run, over all colonies; roles last if it is below {LASTING}. (H) Colony F, shuffled at each "
+        "reading, as it would look if roles were recorded by position in the list and not by identity. "
+    ) + " ".join(f"{name.capitalize()}: {colonies.left_out()}" for name, colonies in everyone.items())
     return Findings(table, figure, caption, claims)
 
 
-def _with_switching(runs: pd.DataFrame) -> pd.DataFrame:
-    """Add the switching rate since the halfway tick, and the rate that shuffling alone would give."""
-    late = runs[runs["tick"] >= EVENT_TICK]
-    colony = late.groupby("replicate")
+def _with_switching(colonies: Colonies) -> Colonies:
+    """With the switching rate since halfway, and the rate that shuffling alone would give."""
+    late = colonies.steps[colonies.steps["tick"] >= colonies.halfway]
+    colony = late.groupby("seed")
     switches = late["role_switches"] - colony["role_switches"].transform("first")
     riders = late["free_riders"] / late["population"]
-    return late.assign(
+    steps = late.assign(
         switching=switches / colony.cumcount() / late["population"],
-        switching_by_position=(2 * riders * (1 - riders)).groupby(late["replicate"]).transform("mean"),
+        switching_by_position=(2 * riders * (1 - riders)).groupby(late["seed"]).transform("mean"),
     )
+    return replace(colonies, steps=steps)

@@ -10,7 +10,7 @@ from mesa_models.core.intervals import Estimate, estimate
 from mesa_models.core.seeds import SEED_LIMIT
 from mesa_models.plots import style
 from mesa_models.punishment import PunishmentModel
-from mesa_models.studies.claims import Check, Claim
+from mesa_models.studies.claims import MOST, Check, Claim, percent
 from mesa_models.studies.lab import Findings, Lab
 from mesa_models.studies.punishment.learners import COST_LABEL, COSTS
 from mesa_models.studies.punishment.strategies import VARIANTS
@@ -37,20 +37,18 @@ def evolve(lab: Lab, variant: str = "defaults") -> pd.DataFrame:
     return runs.groupby(name)[list(GENES)].mean().reset_index(names="cost")
 
 
-def _checks(shares: pd.DataFrame) -> list[Check]:
-    cheap, dear = shares[shares["cost"] <= 1.5], shares[shares["cost"] >= 5]
-    return [
-        Check(
-            "the share that evolve a taste for punishing at a cost of 5 or more",
-            estimate(dear["evolved_punish_bias"]),
-            above=0.5,
-        ),
-        Check(
-            "the share that evolve a taste for stealing at a cost of 1.5 or less",
-            estimate(cheap["evolved_steal_bias"]),
-            above=0.5,
-        ),
+def _claim(source: str, text: str, shares: pd.DataFrame) -> Claim:
+    punishing = estimate(shares.loc[shares["cost"] >= 5, "evolved_punish_bias"])
+    stealing = estimate(shares.loc[shares["cost"] <= 1.5, "evolved_steal_bias"])
+    finding = (
+        f"A taste for punishing evolves in {percent(punishing)} of runs at a cost of 5 or more, and one for stealing "
+        f"in {percent(stealing)} at 1.5 or less."
+    )
+    checks = [
+        Check("share that evolve a taste for punishing at a cost of 5 or more", punishing, above=MOST),
+        Check("share that evolve a taste for stealing at a cost of 1.5 or less", stealing, above=MOST),
     ]
+    return Claim(source, text, finding, checks)
 
 
 def _draw(ax: Axes, shares: pd.DataFrame) -> pd.DataFrame:
@@ -72,22 +70,20 @@ def run_fig4b(lab: Lab) -> Findings:
     figure, (ax,) = style.panels(size=(6.4, 4.4))
     table = _draw(ax, shares)
     style.legend(ax, below=4)
-    claim = Claim(
-        "Fig. 4B",
-        "A taste for punishing evolves when punishing is costly, and for stealing when it is cheap",
-        _checks(shares),
+    claim = _claim(
+        "Fig. 4B", "A taste for punishing evolves when punishing is costly, and for stealing when it is cheap", shares
     )
     return Findings(table, figure, f"{lab.size(100, 4)} runs at each of {len(shares)} costs. {INTERVALS}", [claim])
 
 
 def run_fig_s6(lab: Lab) -> Findings:
-    figure, axes = style.panels(2, 3, (4, 3.4))
+    figure, axes = style.panels(2, 3, (4, 3.4), sharex=True, sharey=True)
     tables, claims = {}, []
     for ax, variant in zip(axes, (*VARIANTS, VARIED_LEARNING, PERCEIVED), strict=True):
         shares = evolve(lab, variant)
         tables[variant] = _draw(ax, shares)
         ax.set_title(variant)
-        claims.append(Claim("Fig. S6", f"The pattern of Fig. 4B holds with {variant}", _checks(shares)))
+        claims.append(_claim("Fig. S6", f"The pattern of Fig. 4B holds with {variant}", shares))
     axes[-1].set_xlabel("perceived cost, with c = 5")
     style.legend(axes[4], below=4)
     caption = f"As Fig. 4B, with one setting changed. {INTERVALS}"

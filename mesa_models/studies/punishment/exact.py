@@ -8,15 +8,16 @@ from mesa_models.plots import style
 from mesa_models.punishment import PunishmentModel, StrategyModel, dynamics, game, theory
 from mesa_models.punishment.models import ALWAYS
 from mesa_models.punishment.moran import THIEF, VICTIM
-from mesa_models.studies.claims import Check, Claim, exactly
+from mesa_models.studies.claims import MATTERS, OURS, Check, Claim, exactly
 from mesa_models.studies.lab import Findings, Lab
-from mesa_models.studies.punishment.learners import COST_LABEL
+from mesa_models.studies.punishment.learners import COST_LABEL, PAYOFFS
 
 
 def run(lab: Lab) -> Findings:
     rows = []
+    strategies, biases = lab.model(StrategyModel), lab.model(PunishmentModel)
     for theta in np.linspace(0, 1, lab.size(41, 5)):
-        model = StrategyModel(theta=theta, rng=0)
+        model = strategies.seeded(0, lab.keywords(strategies, ["theta"]) | {"theta": theta})
         for limit, shares in _limits(model).items():
             rows += [
                 ("strategies", limit, "theta", theta, n, shares[pair])
@@ -24,7 +25,7 @@ def run(lab: Lab) -> Findings:
             ]
     rng = lab.rng("exact")
     for cost in np.linspace(0.5, 10, lab.size(20, 3)):
-        learners = PunishmentModel(punish_cost=cost, rng=rng)
+        learners = biases(punish_cost=cost, rng=rng, **lab.keywords(biases, ["punish_cost"]))
         for limit, shares in _limits(learners).items():
             for name, level, gene in (
                 ("punishing", 1, learners.gene_values[VICTIM]),
@@ -42,8 +43,8 @@ def run(lab: Lab) -> Findings:
                 )
     table = pd.DataFrame(rows, columns=["model", "limit", "parameter", "value", "measure", "share"])
 
-    figure, axes = style.panels(2, 2, (5, 3.5))
-    threshold = theory.risk_dominance_threshold()
+    figure, axes = style.panels(2, 2, (5, 3.5), sharey=True)
+    threshold = theory.risk_dominance_threshold(**{name: getattr(model, name) for name in PAYOFFS})
     for ax, ((kind, limit), part) in zip(axes, table.groupby(["model", "limit"], sort=False), strict=True):
         for look, (measure, line) in enumerate(part.groupby("measure", sort=False)):
             ax.plot(line["value"], line["share"], color=style.PALETTE[look], linestyle=style.LINES[look], label=measure)
@@ -66,40 +67,32 @@ def run(lab: Lab) -> Findings:
 
     # The ranges are those by which Figs. 3 and 4B are judged.
     tastes = "a taste for punishing", "a taste for stealing"
+    high, low = (lead("familiar", "inverted", values) for values in ("value >= 0.75", "value <= 0.25"))
+    dear, cheap = (lead(*tastes, values) for values in ("value >= 5", "value <= 1.5"))
     claims = [
         Claim(
-            "ours",
-            "The pattern of Fig. 3 holds when mutation is rare",
+            OURS,
+            "Does the pattern of Fig. 3 hold when mutation is rare?",
+            f"The familiar pair's share of the time, less the inverted pair's, is {high} at θ of 0.75 or more, and "
+            f"{low} at 0.25 or less.",
             [
-                Check(
-                    "the familiar pair's lead at θ of 0.75 or more",
-                    lead("familiar", "inverted", "value >= 0.75"),
-                    above=0,
-                ),
-                Check(
-                    "the familiar pair's lead at θ of 0.25 or less",
-                    lead("familiar", "inverted", "value <= 0.25"),
-                    below=0,
-                ),
+                Check("the familiar pair's lead at θ of 0.75 or more", high, above=MATTERS),
+                Check("its lead at θ of 0.25 or less", low, below=-MATTERS),
             ],
         ),
         Claim(
-            "ours",
-            "The pattern of Fig. 4B holds when mutation is rare",
+            OURS,
+            "Does the pattern of Fig. 4B hold when mutation is rare?",
+            f"The share of the time with a taste for punishing, less that with one for stealing, is {dear} at a cost "
+            f"of 5 or more, and {cheap} at 1.5 or less.",
             [
-                Check(
-                    "the lead of the taste for punishing at a cost of 5 or more", lead(*tastes, "value >= 5"), above=0
-                ),
-                Check(
-                    "the lead of the taste for punishing at a cost of 1.5 or less",
-                    lead(*tastes, "value <= 1.5"),
-                    below=0,
-                ),
+                Check("the lead of the taste for punishing at a cost of 5 or more", dear, above=MATTERS),
+                Check("its lead at a cost of 1.5 or less", cheap, below=-MATTERS),
             ],
         ),
     ]
     caption = (
-        "Left: the stationary distribution of this very Moran process as mutation becomes rare. Right: where "
+        "(A, C) The stationary distribution of this very Moran process as mutation becomes rare. (B, D) Where "
         "replicator dynamics lead from equal shares. The learners' values are exact for one set of stored "
         "matches at each cost."
     )

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from mesa_models.core.intervals import difference, estimate
+from mesa_models.core.intervals import estimate, unpaired_difference
 from mesa_models.plots import style
 from mesa_models.punishment import OpenEndedModel
-from mesa_models.studies.claims import Check, Claim
+from mesa_models.studies.claims import MOST, OURS, Check, Claim, tally
 from mesa_models.studies.lab import Findings, Lab
 from mesa_models.sweeps import summarise
 
@@ -23,38 +23,36 @@ LABELS = {
 
 
 def run(lab: Lab) -> Findings:
-    replicates, generations = lab.size(18, 2), lab.size(10_000, 500)
-    runs = lab.sweep(OpenEndedModel, list(CONDITIONS.values()), replicates, "steps", max_generations=generations)
+    replicates, shorter = lab.size(18, 2), {"max_generations": 500} if lab.quick else {}
+    usual = {name: lab.settings.values[name] for name in lab.settings.values.keys() & {"selection_intensity"}}
+    lab.usage.applied.update(usual)
+    runs = lab.sweep(
+        OpenEndedModel, [usual | row for row in CONDITIONS.values()], replicates, "steps", paired=False, **shorter
+    )
     runs = runs.assign(setting=np.array(list(CONDITIONS))[runs["condition"]])
     ends = dict(list(runs[runs["finished"]].groupby("setting")))
-    selected, drifting = ends["c = 5"], ends["c = 5, no selection"]
+    drifting = ends["c = 5, no selection"]
+    (punishing, gained), (stealing, gained_stealing) = (
+        (estimate(ends[setting][bias]), unpaired_difference(ends[setting][bias].to_numpy(), drifting[bias].to_numpy()))
+        for setting, bias in (("c = 5", "mean_punish_bias"), ("c = 1", "mean_steal_bias"))
+    )
+    vengeful = estimate(ends["c = 5"]["vengeful"] > 0.5)
     claims = [
         Claim(
-            "ours",
-            "A taste for revenge evolves from nothing",
+            OURS,
+            "Does a taste for revenge evolve from nothing?",
+            f"At c = 5 the punish bias reaches {punishing}, against {estimate(drifting['mean_punish_bias'])} under "
+            f"drift. Most agents come to enjoy punishing in {tally(vengeful)} runs.",
             [
-                Check(
-                    "the punish bias at c = 5, less that under drift",
-                    difference(selected["mean_punish_bias"], drifting["mean_punish_bias"]),
-                    above=0,
-                ),
-                Check(
-                    "the share of runs in which most come to enjoy punishing",
-                    estimate(selected["vengeful"] > 0.5),
-                    above=0.5,
-                ),
+                Check("punish bias at c = 5, less that under drift", gained, above=0),
+                Check("share of runs in which most come to enjoy punishing", vengeful, above=MOST),
             ],
         ),
         Claim(
-            "ours",
-            "From nothing, cheap punishment favours a taste for stealing",
-            [
-                Check(
-                    "the steal bias at c = 1, less that under drift",
-                    difference(ends["c = 1"]["mean_steal_bias"], drifting["mean_steal_bias"]),
-                    above=0,
-                )
-            ],
+            OURS,
+            "Does cheap punishment favour a taste for stealing, from nothing?",
+            f"At c = 1 the steal bias reaches {stealing}, against {estimate(drifting['mean_steal_bias'])} under drift.",
+            [Check("steal bias at c = 1, less that under drift", gained_stealing, above=0)],
         ),
     ]
     table = summarise(runs, [*LABELS, "vengeful"], ["setting", "generation"])
@@ -68,7 +66,7 @@ def run(lab: Lab) -> Findings:
         style.time_axis(ax, "generation")
     style.legend(axes[1], below=4, ncols=2)
     caption = (
-        f"{replicates} runs a setting. A mutation adds a normal step of standard deviation 1 to each bias. An agent "
+        f"{replicates} runs a setting. A mutation adds a normal step to each bias. An agent "
         "enjoys punishing once its bias outweighs the cost."
     )
     return Findings(table, figure, caption, claims)

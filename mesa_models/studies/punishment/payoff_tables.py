@@ -8,12 +8,13 @@ from matplotlib.axes import Axes
 
 from mesa_models.plots import style
 from mesa_models.punishment import game, theory
+from mesa_models.punishment.parameters import TheoryParameters
 from mesa_models.studies.claims import Check, Claim, exactly
 from mesa_models.studies.lab import Findings, Lab
 
 
 def run(lab: Lab) -> Findings:
-    given = {"rounds": 1}
+    given = lab.keywords(TheoryParameters, rounds=1)
     games = {
         "Figs. 1B and S1: the basic game": (theory.basic_payoffs(**given), theory.THIEVES, theory.VICTIMS),
         "Fig. S2: the epsilon game": (theory.epsilon_payoffs(**given), theory.THIEVES, theory.VICTIMS),
@@ -27,18 +28,22 @@ def run(lab: Lab) -> Findings:
         rows += [(title, thieves[i], victims[j], thief[i, j], victim[i, j]) for i, j in np.ndindex(thief.shape)]
     for ax, ((thief, victim), _, _) in zip(axes[:2], games.values(), strict=False):
         _draw_arrows(ax, thief, victim)
+    basic, mixed = theory.stable_pairs(**given | {"epsilon": 0}).sum(), theory.ess(**given)
     claim = Claim(
         "SI 1.1",
         "The basic game has no ESS, and the epsilon game has both the familiar and the inverted one",
+        f"The basic game has {basic or 'none'}. Stable in the epsilon game: {mixed}.",
         [
-            Check("the number of ESSs in the basic game", exactly(theory.stable_pairs(epsilon=0).sum()), below=1),
+            Check("ESSs of the basic game", exactly(basic), below=1),
             Check(
-                "the number of those two in the epsilon game", exactly(2 * (theory.ess() == theory.BISTABLE)), above=1
+                "the familiar and the inverted ESS in the epsilon game",
+                exactly(sum(pair in mixed for pair in ("familiar", "inverted"))),
+                above=1,
             ),
         ],
     )
     caption = (
-        "Payoffs a round to (thief, victim) at s = 5, c = 5, p = 15, θ = 0.72 and ε = 0.05. Among the always and "
+        "Payoffs a round to (thief, victim). Among the always and "
         "flexible strategies, an arrow points to the better reply: the thief's up or down, the victim's sideways. "
         "Blue is the familiar pair and orange the inverted."
     )

@@ -5,11 +5,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from mesa_models.core.intervals import difference
+from mesa_models.core.intervals import estimate, unpaired_difference
 from mesa_models.plots import style
 from mesa_models.punishment import human
 from mesa_models.punishment.moran import THIEF, VICTIM
-from mesa_models.studies.claims import Check, Claim, exactly
+from mesa_models.punishment.parameters import MatchParameters
+from mesa_models.studies.claims import MATTERS, OURS, Check, Claim, exactly, percent
 from mesa_models.studies.lab import Findings, Lab
 from mesa_models.sweeps import summarise
 
@@ -46,35 +47,48 @@ def run_people(lab: Lab) -> Findings:
     for who, role, payoff in (("thieves", THIEF, "s"), ("victims", VICTIM, "c"), ("victims", VICTIM, "p")):
         tests[f"{who} and {payoff}"] = human.payoff_test(experiments["Fig. S7"], role, payoff)
 
-    def chi_squared(test: str, *limits: float) -> Check:
+    def chi_squared(test: str, *limits: float, **limit: float) -> Check:
         converged = tests[test]["converged"]
         quantity = f"χ² ({test})" if converged else f"χ² ({test}), whose fit has not converged,"
-        return Check(quantity, exactly(tests[test]["chi_squared"] if converged else np.nan), *limits)
+        return Check(quantity, exactly(tests[test]["chi_squared"] if converged else np.nan), *limits, **limit)
+
+    def value(test: str) -> str:
+        return f"{tests[test]['chi_squared']:.2f}{'' if tests[test]['converged'] else ' (not converged)'}"
 
     claims = []
     for (name, table), published in zip(experiments.items(), (24.3, 25.0), strict=True):
         test = f"{name}, role x round, order coded 0/1"
+        finding, gap = _asymmetry(table)
         claims += [
-            Claim(name, "People persist longer in punishing than in stealing", [_gap(table), chi_squared(test, P_001)]),
+            Claim(
+                name, "People persist longer in punishing than in stealing", finding, [gap, chi_squared(test, P_001)]
+            ),
             Claim(
                 name,
                 f"The test of role x round gives χ² = {published}",
+                f"The same models, fitted again, give {value(test)}.",
                 [chi_squared(test, published - 0.1, published + 0.1)],
             ),
         ]
-    checks = [
-        chi_squared("thieves and s", P_05),
-        chi_squared("victims and p", P_05),
-        chi_squared("victims and c", -1, P_05),
-    ]
-    claims.append(Claim("SI 3", "Thieves respond to s and victims to p, but not significantly to c", checks))
+    claims.append(
+        Claim(
+            "SI 3",
+            "Thieves respond to s and victims to p, but not significantly to c",
+            f"χ² is {value('thieves and s')} for s, {value('victims and p')} for p and {value('victims and c')} for c, "
+            f"where {P_05} is significant.",
+            [
+                chi_squared("thieves and s", P_05),
+                chi_squared("victims and p", P_05),
+                chi_squared("victims and c", below=P_05),
+            ],
+        )
+    )
     figure, rounds = _draw(
         {"Fig. 5B: fixed payoffs": experiments["Fig. 5B"], "Fig. S7: drawn payoffs": experiments["Fig. S7"]}
     )
     found = pd.DataFrame(tests.values(), index=list(tests))
     sizes = "; ".join(
-        f"{name}: χ² = {test['chi_squared']:.2f}{'' if test['converged'] else ' (NOT CONVERGED)'}, "
-        f"η² = {test['eta_squared']:.3f} [{test['low']:.3f}, {test['high']:.3f}]"
+        f"{name}: χ² = {value(name)}, η² = {test['eta_squared']:.3f} [{test['low']:.3f}, {test['high']:.3f}]"
         for name, test in tests.items()
     )
     caption = f"The authors' participants against a rigid opponent. Mixed-model tests and effect sizes: {sizes}."
@@ -83,48 +97,57 @@ def run_people(lab: Lab) -> Findings:
 
 def run_learners(lab: Lab) -> Findings:
     n = lab.size(400, 40)
+    design = human.PAYOFFS | {"rounds": human.ROUNDS}
     groups = {
-        title: human.simulate_participants(n, rng=lab.rng(title), punish_bias=bias)
+        title: human.simulate_participants(
+            n, rng=lab.rng(title), **lab.keywords(MatchParameters, (), punish_bias=bias, **design)
+        )
         for title, bias in (
             ("learners with no taste for punishing", 0.0),
             (f"learners with a punish bias of {TASTE:g}", TASTE),
         )
     }
     plain, vengeful = (_late_choices(table, VICTIM) for table in groups.values())
+    finding, gap = _asymmetry(list(groups.values())[1])
     claims = [
         Claim(
-            "ours",
-            "A taste for punishing makes a learner persist in it",
-            [Check("the extra share of the last ten rounds with a punishment", difference(vengeful, plain), above=0)],
+            OURS,
+            "Does a taste for punishing make a learner persist in it?",
+            f"In the last ten rounds, learners punish {percent(estimate(vengeful))} of thefts with that taste, and "
+            f"{percent(estimate(plain))} without.",
+            [
+                Check(
+                    "extra share of the last ten rounds with a punishment",
+                    unpaired_difference(vengeful, plain),
+                    above=MATTERS,
+                )
+            ],
         ),
-        Claim(
-            "ours",
-            "With that taste, learners show people's asymmetry within 20 rounds",
-            [_gap(list(groups.values())[1])],
-        ),
+        Claim(OURS, "With that taste, do learners show people's asymmetry within 20 rounds?", finding, [gap]),
     ]
     figure, table = _draw(groups)
-    caption = (
-        f"{n} Q-learners a panel, half in each role, through the experiment's 20 rounds with the paper's learning "
-        "parameters."
-    )
+    caption = f"{n} Q-learners a panel, half in each role, through the experiment's 20 rounds."
     return Findings(table, figure, caption, claims)
 
 
-def _late_choices(table: pd.DataFrame, role: int) -> pd.Series:
+def _late_choices(table: pd.DataFrame, role: int) -> np.ndarray:
     focal = human.focal_rounds(table)
-    return (
-        focal[(focal["role"] == role) & (focal["matchRound"] >= human.ROUNDS // 2)].groupby("subject")["choice"].mean()
+    late = focal[(focal["role"] == role) & (focal["matchRound"] >= human.ROUNDS // 2)]
+    return late.groupby("subject")["choice"].mean().to_numpy()
+
+
+def _asymmetry(table: pd.DataFrame) -> tuple[str, Check]:
+    punishing, stealing = _late_choices(table, VICTIM), _late_choices(table, THIEF)
+    finding = (
+        f"In the last ten rounds, victims punish {percent(estimate(punishing))} of the time, and thieves steal "
+        f"{percent(estimate(stealing))}."
     )
-
-
-def _gap(table: pd.DataFrame) -> Check:
-    gap = difference(_late_choices(table, VICTIM), _late_choices(table, THIEF))
-    return Check("the rate of punishing less that of stealing in the last ten rounds", gap, above=0)
+    gap = unpaired_difference(punishing, stealing)
+    return finding, Check("rate of punishing less that of stealing in the last ten rounds", gap, above=MATTERS)
 
 
 def _draw(experiments: dict[str, pd.DataFrame]) -> tuple[style.Plot, pd.DataFrame]:
-    figure, axes = style.panels(1, 2, (5, 4))
+    figure, axes = style.panels(1, 2, (5, 4), sharey=True)
     tables = {}
     for ax, (title, table) in zip(axes, experiments.items(), strict=True):
         focal = human.focal_rounds(table)

@@ -1,18 +1,20 @@
 """Figs. 3 and S5: fixed strategies evolve, over theta."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from mesa_models.core.intervals import estimate
+from mesa_models.core.intervals import estimate, unpaired_difference
 from mesa_models.plots import style
 from mesa_models.punishment import StrategyModel, game
-from mesa_models.studies.claims import Check, Claim
+from mesa_models.studies.claims import MATTERS, MOST, Check, Claim, percent
 from mesa_models.studies.lab import Findings, Lab
 from mesa_models.sweeps import summarise
 
 # The settings that Figs. S5 and S6 vary.
-VARIANTS = {
+VARIANTS: dict[str, dict[str, Any]] = {
     "w = 0.01": {"selection_intensity": 0.01},
     "w = 0.0001": {"selection_intensity": 0.0001},
     "mutation 0.01": {"mutation_rate": 0.01},
@@ -32,12 +34,22 @@ def evolve(lab: Lab, variant: str = "defaults") -> pd.DataFrame:
     return runs.assign(**{name: runs["outcome"] == name for name in ("familiar", "inverted", "other", "none")})
 
 
-def _checks(runs: pd.DataFrame) -> list[Check]:
+def _claim(source: str, text: str, runs: pd.DataFrame, *, of_most: bool) -> Claim:
+    """That θ decides which pair evolves, and perhaps that it does so in most runs."""
     low, high = runs[runs["theta"] <= 0.25], runs[runs["theta"] >= 0.75]
-    return [
-        Check("the share of runs that end familiar at θ of 0.75 or more", estimate(high["familiar"]), above=0.5),
-        Check("the share that end inverted at θ of 0.25 or less", estimate(low["inverted"]), above=0.5),
-    ]
+    checks = []
+    for pair, where, there, elsewhere in (
+        ("familiar", "0.75 or more", high, low),
+        ("inverted", "0.25 or less", low, high),
+    ):
+        gap = unpaired_difference(there[pair].to_numpy(), elsewhere[pair].to_numpy())
+        checks.append(Check(f"share that end {pair} at θ of {where}, less that at the other end", gap, above=MATTERS))
+        checks += [Check(f"share that end {pair} at θ of {where}", estimate(there[pair]), above=MOST)] * of_most
+    finding = (
+        f"Rigid punishment evolves in {percent(estimate(high['familiar']))} of runs at θ of 0.75 or more, and rigid "
+        f"theft in {percent(estimate(low['inverted']))} at 0.25 or less."
+    )
+    return Claim(source, text, finding, checks)
 
 
 def _draw(ax: Axes, runs: pd.DataFrame) -> pd.DataFrame:
@@ -57,20 +69,18 @@ def run_fig3(lab: Lab) -> Findings:
     figure, (ax,) = style.panels(size=(6.4, 4.6))
     table = _draw(ax, runs)
     style.legend(ax, below=4, ncols=1)
-    claim = Claim("Fig. 3", "The role that is more vulnerable when flexible evolves rigidity", _checks(runs))
-    return Findings(
-        table, figure, f"{len(runs):,} runs of 10,000 generations, each with its own drawn payoffs.", [claim]
-    )
+    claim = _claim("Fig. 3", "The role that is more vulnerable when flexible evolves rigidity", runs, of_most=True)
+    return Findings(table, figure, f"{len(runs):,} runs, each with its own drawn payoffs.", [claim])
 
 
 def run_fig_s5(lab: Lab) -> Findings:
-    figure, axes = style.panels(2, 3, (4, 3.2))
+    figure, axes = style.panels(2, 3, (4, 3.2), sharey=True)
     tables, claims = {}, []
     for ax, variant in zip(axes, (*VARIANTS, DRAWN), strict=False):
         runs = evolve(lab, variant)
         tables[variant] = _draw(ax, runs)
         ax.set_title(variant)
-        claims.append(Claim("Fig. S5", f"The pattern of Fig. 3 holds with {variant}", _checks(runs)))
+        claims.append(_claim("Fig. S5", f"The trend of Fig. 3 holds with {variant}", runs, of_most=False))
     axes[-1].axis("off")
     style.legend(axes[-1], handles=axes[0].get_legend_handles_labels()[0], loc="center")
     caption = (

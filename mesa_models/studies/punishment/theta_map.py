@@ -5,21 +5,22 @@ import pandas as pd
 
 from mesa_models.core.intervals import estimate
 from mesa_models.plots import style
-from mesa_models.punishment import PunishmentModel, play_matches, theory
-from mesa_models.studies.claims import Check, Claim
+from mesa_models.punishment import PunishmentModel, theory
+from mesa_models.studies.claims import MOST, OURS, Check, Claim, tally
 from mesa_models.studies.lab import Findings, Lab
 from mesa_models.studies.punishment.biases import GENES
-from mesa_models.studies.punishment.learners import COST_LABEL
+from mesa_models.studies.punishment.learners import COST_LABEL, play
 from mesa_models.sweeps import summarise
 
 
 def run(lab: Lab) -> Findings:
-    costs, damages = np.linspace(0.5, 9.5, 19), np.linspace(6, 24, 19)
+    steal_value = lab.settings.values.get("steal_value", 5.0)
+    costs, damages = np.linspace(0.5, 9.5, 19), steal_value + np.linspace(1, 19, 19)
     cost, damage = (axis.ravel().repeat(lab.size(100, 5)) for axis in np.meshgrid(costs, damages))
-    matches = play_matches(punish_cost=cost, punish_damage=damage, rng=lab.rng("theta map"))
+    matches = play(lab, lab.rng("theta map"), punish_cost=cost, punish_damage=damage)
     place = ["punish_cost", "punish_damage"]
     learned = summarise(matches.assign(theta=matches["outcome"] == "thief_steals"), "theta", place)
-    learned["margin"] = learned["mean"] - theory.risk_dominance_threshold(**learned[place])
+    learned["margin"] = learned["mean"] - theory.risk_dominance_threshold(steal_value=steal_value, **learned[place])
 
     every = lab.size(3, 9)
     runs = lab.sweep(
@@ -30,12 +31,13 @@ def run(lab: Lab) -> Findings:
         evolved.pivot(index=place, columns="measure", values="mean").reset_index().merge(learned[[*place, "margin"]])
     )
     lead = shares["evolved_punish_bias"] - shares["evolved_steal_bias"]
-    check = Check(
-        "the share of points at which the commoner outcome is the one predicted",
-        estimate(lead * shares["margin"] > 0),
-        above=0.5,
+    predicted = estimate(lead * shares["margin"] > 0)
+    claim = Claim(
+        OURS,
+        "Does risk dominance at the learners' own θ predict which taste evolves?",
+        f"It predicts the commoner taste at {tally(predicted)} points.",
+        [Check("share of points at which it does", predicted, above=MOST)],
     )
-    claim = Claim("ours", "Risk dominance at the learners' own θ predicts which taste evolves", [check])
 
     figure, (ax,) = style.panels(size=(7.4, 6))
     grids = learned.pivot(index="punish_damage", columns="punish_cost")
@@ -57,7 +59,7 @@ def run(lab: Lab) -> Findings:
     ax.set(xlabel=COST_LABEL, ylabel="damage of punishing, p")
     style.legend(ax, below=4, ncols=2)
     caption = (
-        f"At s = 5. Shading: {lab.size(100, 5)} matches a cell. Markers: {lab.size(8, 1)} evolutionary runs a "
+        f"Shading: {lab.size(100, 5)} matches a cell. Markers: {lab.size(8, 1)} evolutionary runs a "
         "point, each with its own stored matches. Theory predicts rigid punishment where θ exceeds c / (c + p - s)."
     )
     return Findings(pd.concat([learned.drop(columns="margin"), evolved]), figure, caption, [claim])
