@@ -41,6 +41,13 @@ def test_reproduce_ends_with_the_verdicts_and_the_reports_path(command, tmp_path
     assert lines[-1] == f"Report: {tmp_path.resolve() / 'results/report.html'}"
 
 
+def test_reproduce_takes_settings_and_readings(command, tmp_path):
+    printed = command("reproduce emergence --quick --workers 1 --set Max-Ticks=4000 --reading table --reading CODE")
+    claims = pd.read_csv(tmp_path / "results/claims.csv")
+    assert claims[["reading", "settings"]].to_numpy().tolist() == [["table", "max_ticks=4000"]]
+    assert f"[code: {claims['verdict_under_code'][0]}]" in printed
+
+
 def test_a_sweep_gives_the_runs_of_the_library_a_summary_and_a_plot(command, tmp_path):
     events = "none,Death(at=5, role='any', count=2)"
     settings = f'--set discount=0.1,0.9 --set max_ticks=1000 --set "events={events}"'
@@ -138,6 +145,7 @@ def test_gif(command, tmp_path):
         ("sweep --config unbounded.toml", "samples needs [bounds]"),
         ("gif run.mp4", "must end in .gif"),
         ("sweep strategy --out .", "not a sweep's folder"),
+        ("reproduce --set discount=0.1,0.2", "discount takes one value"),
         ("reproduce fig33", "did you mean 'fig3'"),
         ("reproduce human --data nowhere", "cannot read nowhere"),
         ("--seed -1", "seed must be"),

@@ -105,5 +105,6 @@ def percent(share: Estimate) -> str:
     """A share, as in "88% [87, 89]"."""
     if not share.n:
         return "an unknown share"
-    mean, low, high = (f"{round(100 * value, 1) + 0.0:.{int(0.99 < value < 0.9995)}f}" for value in share[:3])
+    # A decimal keeps "nearly all" from reading as "all".
+    mean, low, high = (f"{100 * value:z.{int(0.99 < value < 0.9995)}f}" for value in share[:3])
     return f"{mean}%" if isnan(share.low) or share.n == 1 else f"{mean}% [{low}, {high}]"
