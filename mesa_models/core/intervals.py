@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import gammaincinv, ndtri, stdtrit
+from scipy.special import betaincinv, gammaincinv, ndtri, stdtrit
 
 from mesa_models.core.measures import AMOUNT, SHARE, SIGNED, Measure
 
@@ -91,6 +91,29 @@ def paired_difference(first: np.ndarray, second: np.ndarray) -> Estimate:
         half = Z * sqrt((more + fewer - (more - fewer) ** 2) / (n + 2))
         return Estimate(float(gaps.mean()), max(more - fewer - half, -1.0), min(more - fewer + half, 1.0), n)
     return estimate(gaps, SIGNED)
+
+
+def relative_change(treated: np.ndarray, control: np.ndarray) -> Estimate:
+    """The ratio of two means less 1, for pairs of amounts, by the delta method."""
+    if not (len(control) and control.mean() > 0):
+        return Estimate(nan, nan, nan, 0)
+    ratio = float(treated.mean() / control.mean())
+    _, low, high, n = estimate((treated - ratio * control) / control.mean(), SIGNED)
+    return Estimate(ratio - 1, max(ratio - 1 + low, -1.0), ratio - 1 + high, n)
+
+
+def share_in_clusters(shares: ArrayLike, size: int) -> Estimate:
+    """The mean of clusters' shares, each of `size` runs that are not independent, by Korn and Graubard's interval."""
+    shares = np.asarray(shares, float)
+    n, mean = len(shares), float(shares.mean())
+    if n < 2:
+        return Estimate(mean, nan, nan, n)
+    # As many independent runs as would be this precise.
+    variance = max(shares.var(ddof=1) / n, mean * (1 - mean) / (n * size))
+    runs = (mean * (1 - mean) / variance if variance else n * size) * (Z / stdtrit(n - 1, 0.975)) ** 2
+    low = betaincinv(runs * mean, runs * (1 - mean) + 1, 0.025) if mean > 0 else 0
+    high = betaincinv(runs * mean + 1, runs * (1 - mean), 0.975) if mean < 1 else 1
+    return Estimate(mean, float(low), float(high), n)
 
 
 def effect_size(first: np.ndarray, second: np.ndarray) -> float:

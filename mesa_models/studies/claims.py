@@ -81,19 +81,18 @@ def shown_by_one_run(what: str, share: Estimate) -> list[Check]:
 
 
 def onset(scan: Mapping[float, Estimate], threshold: float) -> Estimate:
-    """The first value of a parameter at which a measure is past a threshold: on average, perhaps, and surely."""
+    """The first value of a parameter at which a rising measure is past a threshold.
+
+    Its interval runs from just after the measure was last clearly short of it, to where it is first clearly past.
+    """
     if not all(found.n for found in scan.values()):
         return NO_DATA
-    firsts = (
-        min((x for x, found in scan.items() if end(Check("", found, threshold))), default=inf)
-        for end in (
-            lambda check: check.found.mean > threshold,
-            lambda check: not check.fails,
-            lambda check: check.holds,
-        )
-    )
-    mean, low, high = firsts
-    return Estimate(mean, low, high, min(found.n for found in scan.values()))
+    checks = {x: Check("", found, above=threshold) for x, found in scan.items()}
+    first = min((x for x, found in scan.items() if found.mean > threshold), default=inf)
+    short = max((x for x, check in checks.items() if check.fails and x < first), default=-inf)
+    low = min((x for x in scan if x > short), default=inf)
+    high = min((x for x, check in checks.items() if check.holds), default=inf)
+    return Estimate(first, low, high, min(found.n for found in scan.values()))
 
 
 def tally(share: Estimate) -> str:

@@ -59,9 +59,8 @@ def claims_table(results: list[list[Result]]) -> pd.DataFrame:
             for other, same in zip(others, beside, strict=True):
                 row |= {f"{name}_under_{other.settings.reading}": cell for name, cell in _cells(same).items()}
             rows.append(row)
-    return pd.DataFrame(rows, columns=list(dict.fromkeys([*COLUMNS, *(name for row in rows for name in row)]))).fillna(
-        ""
-    )
+    columns = list(dict.fromkeys([*COLUMNS, *(name for row in rows for name in row)]))
+    return pd.DataFrame([[row.get(name, "") for name in columns] for row in rows], columns=columns)
 
 
 def _cells(claim: Claim) -> dict[str, str]:

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from mesa_models.core.files import atomic_write, csv_text
-from mesa_models.core.intervals import difference, estimate
+from mesa_models.core.intervals import difference, estimate, relative_change, share_in_clusters
 from mesa_models.core.measures import SHARE
 
 
@@ -66,3 +66,19 @@ def test_the_interval_of_a_difference_covers_the_truth():
     rng = np.random.default_rng(0)
     found = [difference(rng.normal(1, 1, 40), rng.normal(0, 3, 50)) for _ in range(1000)]
     assert 0.92 < np.mean([d.low < 1 < d.high for d in found]) < 0.98
+
+
+@pytest.mark.parametrize("n", [10, 50])
+def test_the_interval_of_a_relative_change_covers_the_truth(n):
+    rng = np.random.default_rng(n)
+    amounts = rng.gamma(8, size=(2000, 1, n)) * rng.gamma(20, size=(2000, 2, n)) * [[0.7], [1]]
+    assert 0.92 < np.mean([(found := relative_change(*pair)).low < -0.3 < found.high for pair in amounts]) < 0.97
+
+
+@pytest.mark.parametrize("n", [5, 50])
+@pytest.mark.parametrize("share", [0.002, 0.5, 0.97])
+def test_the_interval_of_a_share_in_clusters_covers_the_truth(n, share):
+    rng = np.random.default_rng(n)
+    shares = rng.binomial(100, rng.beta(100 * share, 100 * (1 - share), (2000, n))) / 100
+    assert np.mean([(found := share_in_clusters(row, 100)).low <= share <= found.high for row in shares]) > 0.92
+    assert share_in_clusters(np.ones(n), 100).low > 0.98

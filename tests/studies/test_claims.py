@@ -55,6 +55,7 @@ def test_a_figure_of_one_run_is_judged_by_how_typical_it_is(count, expected):
 def test_an_onset_has_the_uncertainty_of_its_curve():
     curve = {x: Estimate(mean, mean - 1, mean + 1, 9) for x, mean in {10: -2, 20: -0.5, 30: 0.5, 40: 2}.items()}
     assert onset(curve, 0) == (30, 20, 40, 9)
+    assert onset({0: curve[20]} | curve, 0) == (30, 20, 40, 9)
     assert onset(curve, 5) == (inf, inf, inf, 9)
     assert verdict([Check("", onset(curve, 5), 15, 45)]) == "not reproduced"
     assert not onset(curve | {50: NO_DATA}, 0).n

@@ -5,7 +5,7 @@ from mesa_models.foraging.events import Inheritance, Who
 from mesa_models.plots import style
 from mesa_models.studies.claims import MATTERS, OURS, Check, Claim, percent, shown_by_one_run, tally
 from mesa_models.studies.foraging.colonies import Colonies, established, halfway, reading_of, tidy, treated
-from mesa_models.studies.foraging.figures import draw_example, draw_final, share_y
+from mesa_models.studies.foraging.figures import draw_example, draw_final, role_legend, share_y
 from mesa_models.studies.lab import Findings, Lab
 
 PARENTS: dict[str, Who] = {"children of droppers": "dropper", "children of free-riders": "free_rider"}
@@ -64,6 +64,7 @@ def run(lab: Lab) -> Findings:
     for i, (name, colonies) in enumerate(runs.items(), 1):
         draw_example(axes[i], axes[3 + i], name, colonies, "children_riding")
     share_y(axes[1:3])
+    role_legend(figure)
     limit = ", or as many as their parents' role has if fewer," if reading.inherit == "shared" else ""
     caption = (
         f"Twenty children{limit} are born halfway, and {TABLES[reading.inherit]}. (A, D) Means at the end. (B, C, E, "

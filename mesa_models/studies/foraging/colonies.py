@@ -9,7 +9,7 @@ from typing import Any, Self, TypeVar
 
 import pandas as pd
 
-from mesa_models.core.intervals import Estimate, estimate
+from mesa_models.core.intervals import Estimate, estimate, relative_change
 from mesa_models.core.measures import SHARE, SIGNED
 from mesa_models.core.parameters import ParameterError
 from mesa_models.foraging import Death, Event, Forager, ForagingModel, Timeline
@@ -119,16 +119,13 @@ class Colonies:
 
     def change_from(self, control: "Colonies", measure: str) -> Estimate:
         """The same, as a share of the control's mean."""
-        return in_units_of(self.less(control, measure), control.mean(measure).mean)
+        ours, theirs = (colonies.ends.set_index("seed")[measure].dropna() for colonies in (self, control))
+        return relative_change(*(side.to_numpy() for side in ours.align(theirs, "inner")))
 
     def median(self, *measures: str) -> ForagingModel:
         """The middle colony by these measures at the end, made again. It has not yet run."""
         seed = self.ends.sort_values([*measures, "trip_rate"])["seed"].iloc[len(self) // 2]
         return self.model.seeded(int(seed), self.keywords)
-
-
-def in_units_of(found: Estimate, unit: float) -> Estimate:
-    return Estimate(found.mean / unit, found.low / unit, found.high / unit, found.n) if unit > 0 else NO_DATA
 
 
 def conditions(

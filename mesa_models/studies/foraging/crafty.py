@@ -1,16 +1,17 @@
 """Section 5: when the droppers die, do crafty free-riders go back to dropping sooner than naive ones?"""
 
-from mesa_models.core.intervals import estimate, paired_difference
+from mesa_models.core.intervals import estimate, relative_change
 from mesa_models.foraging import Death, Forager, ForagingModel
 from mesa_models.plots import style
 from mesa_models.studies.claims import MATTERS, Check, Claim, tally
-from mesa_models.studies.foraging.colonies import halfway, in_units_of, mean_or_nan, treated, untouched
+from mesa_models.studies.foraging.colonies import halfway, mean_or_nan, treated, untouched
 from mesa_models.studies.lab import Findings, Lab
 from mesa_models.sweeps import summarise
 
 KINDS = ("naive", "crafty")
 WATCHED_TICKS = 3000
 RESOLUTION = 10
+COLONIES = 400  # since few have both kinds
 
 
 class Watched(ForagingModel):
@@ -48,18 +49,18 @@ class Watched(ForagingModel):
 def run(lab: Lab) -> Findings:
     at = halfway(lab)
     (runs,) = treated(
-        lab, {"": Death(at, "dropper", fraction=1.0)}, record="final", model=Watched, replicates=lab.size(100, 6),
+        lab, {"": Death(at, "dropper", fraction=1.0)}, record="final", model=Watched, replicates=lab.size(COLONIES, 6),
         max_ticks=at + WATCHED_TICKS,
     ).values()  # fmt: skip
     both = runs.ends[runs.ends["trail_before_event"]].dropna(subset=["naive_delay", "crafty_delay"])
     naive, crafty = both["naive_delay"].to_numpy(), both["crafty_delay"].to_numpy()
-    lead = in_units_of(paired_difference(naive, crafty), estimate(naive).mean)
+    change = relative_change(crafty, naive)
     claim = Claim(
         "5",
         "Crafty free-riders go back to dropping sooner than naive ones",
         f"The crafty take {estimate(crafty)} ticks and the naive {estimate(naive)}. The crafty are sooner in "
         f"{tally(estimate(crafty < naive))} colonies.",
-        [Check("the crafty ones' lead, as a share of the naive ones' delay", lead, above=MATTERS)],
+        [Check("relative difference in the crafty ones' delay", change, below=-MATTERS)],
     )
 
     figure, (counts, delays) = style.panels(1, 2, (4.8, 3.8))
@@ -69,7 +70,7 @@ def run(lab: Lab) -> Findings:
     counts.set(ylabel="free-riders", title="with no deaths")
     style.time_axis(counts, "tick")
     style.legend(counts)
-    delays.loglog([RESOLUTION, WATCHED_TICKS], [RESOLUTION, WATCHED_TICKS], color=style.GREY, linestyle="--")
+    delays.axline((naive.mean(), naive.mean()) if len(both) else (0, 0), slope=1, color=style.GREY, linestyle="--")
     delays.plot(naive, crafty, "o", color=style.BLUE, alpha=0.6)
     delays.set(
         xlabel="naive: mean ticks to the first drop",

@@ -7,7 +7,7 @@ from mesa_models.foraging import Death
 from mesa_models.plots import style
 from mesa_models.studies.claims import MATTERS, Check, Claim, onset, percent, shown_by_one_run, tally
 from mesa_models.studies.foraging.colonies import established, halfway, setting, tidy, treated, untouched
-from mesa_models.studies.foraging.figures import draw_courses, draw_example, share_y
+from mesa_models.studies.foraging.figures import draw_courses, draw_example, role_legend, share_y
 from mesa_models.studies.lab import Findings, Lab
 
 RECOVERY_TICKS = 12_000  # the paper's colony is back by tick 62,000
@@ -71,9 +71,18 @@ def run(lab: Lab) -> Findings:
     for ax, measure in zip(axes, ("trip_rate", "droppers_trip_rate", "free_riders"), strict=False):
         draw_courses(ax, table, measure)
     style.legend(axes[1], below=4, ncols=2)
-    draw_example(axes[3], axes[6], "20 droppers die: a perturbed colony", upset, "recovery_time")
-    draw_example(axes[4], axes[7], "all droppers die", none_left, "recovery_time")
-    draw_example(axes[5], axes[8], "20 free-riders die", riders)
+    examples = {
+        "20 droppers die: a perturbed colony": upset,
+        "all droppers die": none_left,
+        "20 free-riders die": riders,
+    }
+    for i, (title, colonies) in enumerate(examples.items(), 3):
+        if model := draw_example(axes[i], axes[3 + i], title, colonies, "recovery_time"):
+            rows = model.datacollector.model_vars
+            axes[i].lines[0].set_label("all foragers")
+            axes[i].plot(rows["tick"], rows["droppers_trip_rate"], color=style.BLUE, linestyle=":", label="droppers")
+            style.legend(axes[i], loc="lower right")
+    role_legend(figure)
     share_y(axes[[0, 1, 3, 4, 5]])
     caption = (
         "(A-C) Means over colonies; B leaves out a colony while it has no dropper. (D-I) The median colony: by time to "
@@ -95,11 +104,15 @@ def run_shares(lab: Lab) -> Findings:
     }
     sixty, all_die = runs[usual][60], runs[usual][100]
     claims = [
-        Claim(
-            "3.3",
-            "Perturbation sets in when 50-60% of the droppers die",
-            f"It sets in {' and '.join(f'{_where(found)} with {size} foragers' for size, found in onsets.items())}.",
-            [Check(f"onset with {size} foragers, in %", found, 45, 65) for size, found in onsets.items()],
+        *(
+            Claim(
+                "3.3",
+                f"Perturbation sets in when 50-60% of the droppers die, with {size} foragers",
+                f"It sets in {_where(found)}. At 60%, {tally(runs[size][60].mean('perturbed'))} colonies are "
+                "perturbed.",
+                [Check("onset, in %", found, 45, 65)],
+            )
+            for size, found in onsets.items()
         ),
         Claim(
             "3.3",

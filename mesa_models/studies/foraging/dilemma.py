@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
-from mesa_models.core.intervals import paired_difference
+from mesa_models.core.intervals import relative_change
 from mesa_models.core.measures import AMOUNT
 from mesa_models.foraging import Event, ForagingModel, Freeze, Timeline
 from mesa_models.foraging.events import with_role
 from mesa_models.foraging.measures import RATE_TICKS
 from mesa_models.plots import style
 from mesa_models.studies.claims import MATTERS, OURS, Check, Claim, percent
-from mesa_models.studies.foraging.colonies import Colonies, halfway, in_units_of, mean_or_nan, setting, tidy, treated
+from mesa_models.studies.foraging.colonies import Colonies, halfway, mean_or_nan, setting, tidy, treated
 from mesa_models.studies.foraging.figures import TRIP_RATE, share_y
 from mesa_models.studies.lab import Findings, Lab
 
@@ -94,26 +94,25 @@ def run(lab: Lab) -> Findings:
             *found.ends["cast_as_free_riders"].quantile([0.25, 0.75]).fillna(0),
             color=style.PALE,
             zorder=0,
-            label="as colonies learn it",
+            label="what colonies learn",
         )
         ax.set_xlabel(f"free-riders, of {size}")
     for ax in (roles, colony):
         style.legend(ax, below=4, ncols=2)
     caption = (
-        "Halfway, learning stops, and foragers get copies of others' tables until that many are free-riders. Trips are "
-        f"counted over the next {WINDOWS} windows; a forager's reward rises in proportion to them. The grey band holds "
-        f"the middle half of the numbers that colonies reach by learning. {len(found)} of {len(everyone[None])} "
-        "colonies had a trail and both roles halfway, and are used."
+        "Halfway, learning stops, and foragers get copies of others' tables until that many are free-riders. A "
+        f"free-rider's table may still make it drop once the trail fades. Trips are counted over the next {WINDOWS} "
+        "windows; a forager's reward rises in step with them. The grey band holds the middle half of the numbers that "
+        f"colonies reach by learning. {len(found)} of {len(everyone[None])} colonies had a trail and both roles "
+        "halfway, and are used."
     )
     return Findings(table, figure, caption, claims)
 
 
 def _answers(found: Colonies, runs: dict[int | None, Colonies], size: int) -> list[Claim]:
-    gain = paired_difference(found.ends["free_rider_trips"].to_numpy(), found.ends["dropper_trips"].to_numpy())
-    gain = in_units_of(gain, found.mean("dropper_trips").mean)
+    gain = relative_change(found.ends["free_rider_trips"].to_numpy(), found.ends["dropper_trips"].to_numpy())
     cost = found.change_from(runs[0], "dropper_trips")
-    nearly_all = size * 38 // 40
-    loss = runs[nearly_all].change_from(runs[0], "colony_trips")
+    loss = runs[size].change_from(runs[0], "colony_trips")
     best = max(runs, key=lambda count: runs[count].mean("colony_trips").mean)
     return [
         Claim(
@@ -131,9 +130,9 @@ def _answers(found: Colonies, runs: dict[int | None, Colonies], size: int) -> li
         ),
         Claim(
             OURS,
-            "Does a colony lose when nearly all ride free?",
-            f"With {nearly_all} of {size}, its trips differ by {percent(loss)} from those with none. It does best "
-            f"with {best}.",
+            "Does a colony lose if all ride free?",
+            f"Its trips then differ by {percent(loss)} from those with no free-rider. It does best with {best} of "
+            f"{size}.",
             [Check("relative change in the colony's trips", loss, below=-MATTERS)],
         ),
     ]

@@ -37,6 +37,7 @@ def run(lab: Lab) -> Findings:
     draw_courses(axes[1], table, "riders_on_trail")
     style.legend(axes[0], below=4, ncols=2)
     draw_example(None, axes[2], "the median colony", able, "riders_on_trail")
+    style.legend(axes[2], style.ROLE_COLOURS, below=4)
     caption = (
         f"(A, B) Means of {len(able)} colonies. A trail is a trip rate of at least a fifth of the shortest route's. "
         "(C) Each forager's role, in the colony with the median number of free-riders."

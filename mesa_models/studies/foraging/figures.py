@@ -44,10 +44,15 @@ def draw_example(rate_ax: Axes | None, raster_ax: Axes, title: str, colonies: Co
     model.run_model()
     model.ledger.aftermaths = [aftermath for aftermath in model.ledger.aftermaths if aftermath.asked]
     plots.plot_roles(model, raster_ax)
+    raster_ax.legend([]).remove()
     if rate_ax:
         plots.plot_trip_rate(model, rate_ax)
         rate_ax.set_xlim(raster_ax.get_xlim())
     return model
+
+
+def role_legend(figure: style.Plot) -> None:
+    figure.legend(handles=style.patches(style.ROLE_COLOURS), loc="outside lower right", ncols=3, frameon=False)
 
 
 def share_y(axes: Iterable[Axes]) -> None:

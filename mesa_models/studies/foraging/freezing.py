@@ -1,10 +1,11 @@
 """Section 3.5: is what has been learned enough, in the same world and in a new one?"""
 
+from mesa_models.core.intervals import estimate
 from mesa_models.foraging import Freeze, MoveTarget, Timeline
 from mesa_models.plots import style
 from mesa_models.studies.claims import MOST, Check, Claim, tally
 from mesa_models.studies.foraging.colonies import established, halfway, reading_of, tidy, treated, untouched
-from mesa_models.studies.foraging.figures import draw_courses, draw_example, share_y
+from mesa_models.studies.foraging.figures import draw_courses, draw_example, role_legend, share_y
 from mesa_models.studies.foraging.readings import FreshWorld
 from mesa_models.studies.lab import Findings, Lab
 
@@ -20,16 +21,18 @@ def run(lab: Lab) -> Findings:
     }
     everyone = {"untouched": untouched(lab)} | treated(lab, events)
     runs = established(everyone)
-    control, same, learning, new = runs.values()
+    _, same, learning, new = runs.values()
+    recovered = estimate(same.ends["recovery_time"].notna())
     claims = [
         Claim(
             "3.5.1",
-            "In the same world, frozen tables mostly serve, after a dip",
-            f"{tally(same.mean('perturbed'))} colonies dip, and {tally(same.mean('trail'))} end with a trail. The trip "
-            f"rate ends at {same.mean('trip_rate')}, against {control.mean('trip_rate')} if untouched.",
+            "In the same world, frozen colonies dip, and most come back to their best",
+            f"{tally(same.mean('perturbed'))} colonies dip, and {tally(same.mean('trail'))} end with a trail. "
+            f"{tally(recovered)} reach 80% of their earlier trip rate.",
             [
                 Check("share of colonies that dip by a fifth or more", same.mean("perturbed"), above=MOST),
                 Check("share that end with a trail", same.mean("trail"), above=MOST),
+                Check("share that reach 80% of their earlier trip rate", recovered, above=MOST),
             ],
         ),
         Claim(
@@ -48,6 +51,7 @@ def run(lab: Lab) -> Findings:
     for i, name in enumerate(("frozen, same world", "frozen, new world"), 1):
         draw_example(axes[i], axes[3 + i], name, runs[name])
     share_y(axes[:3])
+    role_legend(figure)
     caption = (
         "(A, D) Means over colonies. (B, C, E, F) The colony with the median final trip rate. In the new world the "
         "target is at (-6, 6), and the pheromone is wiped. "

@@ -42,17 +42,18 @@ def _best(runs: Scan, measure: str) -> float:
 
 
 def run_colony_size(lab: Lab) -> Findings:
-    runs = scan(lab, "n_foragers", [1, 2, 3, 5, 10, 15, 20, 25, 30, 35, 40])
+    runs = scan(lab, "n_foragers", [1, *range(5, 41, 5)])
     leads = [Check("", estimate(c.ends["droppers"] - c.ends["free_riders"], SIGNED), above=0) for c in runs.values()]
     # The sizes at which droppers lead: on average, surely, and perhaps.
     counts = [sum(c.found.mean > 0 for c in leads), sum(c.holds for c in leads), sum(not c.fails for c in leads)]
     share = Estimate(counts[0] / len(runs), counts[1] / len(runs), counts[2] / len(runs), len(runs))
+    behind = ", ".join(str(size) for size, lead in zip(runs, leads, strict=True) if lead.found.mean <= 0)
     ends = pd.concat(colonies.ends for colonies in runs.values()).query("trail")
     claim = Claim(
         "3.6.1",
         "At most colony sizes, droppers outnumber free-riders on average",
-        f"They do at {tally(share)} sizes, and in {(ends['droppers'] > ends['free_riders']).sum()} of the {len(ends)} "
-        "single colonies that have a trail.",
+        f"They do at {tally(share)} sizes{f' (not at {behind})' * bool(behind)}, and in "
+        f"{(ends['droppers'] > ends['free_riders']).sum()} of the {len(ends)} single colonies that have a trail.",
         [Check("share of the sizes at which they do", share, above=MOST)],
     )
     return _findings(runs, "n_foragers", "foragers", [claim])

@@ -10,7 +10,7 @@ from mesa_models.plots import foraging as plots
 from mesa_models.plots import style
 from mesa_models.studies.claims import Check, Claim, shown_by_one_run, tally
 from mesa_models.studies.foraging.colonies import ONE_FORAGER, Colonies, setting, tidy, untouched
-from mesa_models.studies.foraging.figures import draw_example, share_y
+from mesa_models.studies.foraging.figures import draw_example, role_legend, share_y
 from mesa_models.studies.lab import Findings, Lab
 
 SCHEDULERS = ("sequential", "random", "parallel")
@@ -62,6 +62,8 @@ def run(lab: Lab) -> Findings:
     if model := models["random"]:
         ticks = np.arange(0, model.tick + 1, model.window)
         plots.draw_raster(axes[7], lab.rng("positions").permuted(model.ledger.role_raster(ticks)[1], axis=0), ticks)
+    axes[7].legend([]).remove()
+    role_legend(figure)
     axes[7].set_ylabel("position in the shuffled list")
     axes[7].set_title("random, read by position", size=11)
     by_position = tidy({"random, by position": runs["random"]}, ["switching_by_position"])

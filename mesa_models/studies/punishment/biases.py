@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from mesa_models.core.intervals import Estimate, estimate
+from mesa_models.core.intervals import Estimate, share_in_clusters
 from mesa_models.core.seeds import SEED_LIMIT
 from mesa_models.plots import style
 from mesa_models.punishment import PunishmentModel
@@ -14,7 +14,6 @@ from mesa_models.studies.claims import MOST, Check, Claim, percent
 from mesa_models.studies.lab import Findings, Lab
 from mesa_models.studies.punishment.learners import COST_LABEL, COSTS
 from mesa_models.studies.punishment.strategies import VARIANTS
-from mesa_models.sweeps import summarise
 
 GENES = {"evolved_punish_bias": "a taste for punishing", "evolved_steal_bias": "a taste for stealing"}
 VARIED_LEARNING, PERCEIVED = "drawn learning parameters", "only the perceived cost varied"
@@ -34,12 +33,16 @@ def evolve(lab: Lab, variant: str = "defaults") -> pd.DataFrame:
     design = pd.DataFrame({name: costs, "match_seed": seeds})[:: lab.size(1, 4)]
     fixed: dict[str, Any] = {"varied_learning": True} if variant == VARIED_LEARNING else VARIANTS.get(variant, {})
     runs = lab.sweep(PunishmentModel, design, lab.size(100, 4), "final", **fixed)
-    return runs.groupby(name)[list(GENES)].mean().reset_index(names="cost")
+    return runs.groupby(name)[list(GENES)].mean().reset_index(names="cost").assign(runs=lab.size(100, 4))
+
+
+def _share(costs: pd.DataFrame, gene: str) -> Estimate:
+    return share_in_clusters(costs[gene], costs["runs"].iloc[0])
 
 
 def _claim(source: str, text: str, shares: pd.DataFrame) -> Claim:
-    punishing = estimate(shares.loc[shares["cost"] >= 5, "evolved_punish_bias"])
-    stealing = estimate(shares.loc[shares["cost"] <= 1.5, "evolved_steal_bias"])
+    punishing = _share(shares[shares["cost"] >= 5], "evolved_punish_bias")
+    stealing = _share(shares[shares["cost"] <= 1.5], "evolved_steal_bias")
     finding = (
         f"A taste for punishing evolves in {percent(punishing)} of runs at a cost of 5 or more, and one for stealing "
         f"in {percent(stealing)} at 1.5 or less."
@@ -55,13 +58,13 @@ def _draw(ax: Axes, shares: pd.DataFrame) -> pd.DataFrame:
     blocks = shares.assign(
         block=shares.groupby(np.arange(len(shares)) // NEIGHBOURS)["cost"].transform("mean").round(6)
     )
-    table = summarise(blocks, list(GENES), "block")
-    table[["low", "high"]] = table[["low", "high"]].clip(0, 1)
+    rows = [(block, gene, *_share(costs, gene)) for block, costs in blocks.groupby("block") for gene in GENES]
+    table = pd.DataFrame(rows, columns=["block", "measure", *Estimate._fields])
     for look, (gene, label) in enumerate(GENES.items()):
         ax.plot(shares["cost"], shares[gene], ".", color=style.PALETTE[look], alpha=0.35, markersize=4)
         style.band(ax, table[table["measure"] == gene], "block", label, look)
     ax.set(xlabel=COST_LABEL, ylabel="share of runs that evolve it", ylim=(-0.02, 1.02))
-    points = blocks.melt(["cost", "block"], var_name="measure", value_name="share")
+    points = blocks.melt(["cost", "block"], list(GENES), var_name="measure", value_name="share")
     return points.merge(table.rename(columns={name: f"block_{name}" for name in Estimate._fields}))
 
 
@@ -84,7 +87,7 @@ def run_fig_s6(lab: Lab) -> Findings:
         tables[variant] = _draw(ax, shares)
         ax.set_title(variant)
         claims.append(_claim("Fig. S6", f"The pattern of Fig. 4B holds with {variant}", shares))
-    axes[-1].set_xlabel("perceived cost, with c = 5")
+    axes[-1].set_xlabel("perceived cost, with c fixed")
     style.legend(axes[4], below=4)
     caption = f"As Fig. 4B, with one setting changed. {INTERVALS}"
     return Findings(pd.concat(tables, names=["variant"]).reset_index("variant"), figure, caption, claims)

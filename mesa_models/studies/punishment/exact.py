@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from mesa_models.core.intervals import Estimate, estimate
+from mesa_models.core.measures import Measure
 from mesa_models.plots import style
 from mesa_models.punishment import PunishmentModel, StrategyModel, dynamics, game, theory
 from mesa_models.punishment.models import ALWAYS
@@ -63,7 +64,7 @@ def run(lab: Lab) -> Findings:
         shares = rare.pivot(index="value", columns="measure", values="share")
         leads = shares[measure] - shares[rival]
         # Each cost has its own stored matches, so the learners' values do have a sampling error.
-        return exactly(leads.mean()) if measure == "familiar" else estimate(leads)
+        return exactly(leads.mean()) if measure == "familiar" else estimate(leads, Measure(-1, 1))
 
     # The ranges are those by which Figs. 3 and 4B are judged.
     tastes = "a taste for punishing", "a taste for stealing"

@@ -98,9 +98,13 @@ def run_drawn_payoffs(lab: Lab) -> Findings:
     ]
     figure, axes = style.panels(1, 3, (3.8, 3.3), sharey=True)
     for ax, (name, symbol) in zip(axes, PAYOFFS.items(), strict=True):
-        deciles = matches.groupby(pd.qcut(matches[name], 10, labels=False))[name].transform("mean")
-        style.band(ax, summarise(matches.assign(x=deciles), "thief_steals", "x"), "x")
+        shown = matches[matches["punish_damage"].between(10, 20)] if symbol == "s" else matches
+        deciles = shown.groupby(pd.qcut(shown[name], 10, labels=False))[name].transform("mean")
+        style.band(ax, summarise(shown.assign(x=deciles), "thief_steals", "x"), "x")
         ax.set(xlabel=f"{style.words(name)}, {symbol}", ylabel="share won by the thief", ylim=(0, 1.02))
     coefficients = regression.rename(lambda term: f"coefficient of {term}").reset_index(names="measure")
-    caption = f"{len(matches):,} matches with s and c from U(0, 10) and p from U(s, s + 20), by decile of each payoff."
+    caption = (
+        f"{len(matches):,} matches with s and c from U(0, 10) and p from U(s, s + 20), by decile of each payoff. "
+        "(A) Only those with p from 10 to 20, among which p does not rise with s."
+    )
     return Findings(pd.concat([summarise(matches, OUTCOMES), coefficients]), figure, caption, claims)

@@ -15,7 +15,7 @@ OTHER_EPSILONS = {"Fig. S3a": 0.01, "Fig. S3b": 0.2}
 
 
 def run(lab: Lab) -> Findings:
-    usual = lab.keywords(TheoryParameters, ["theta", "rounds"])
+    usual = lab.keywords(TheoryParameters, ["theta"], rounds=1)
     epsilon = TheoryParameters.check(usual).epsilon
     figure, axes = style.panels(2, 3, (4.2, 3.6), sharex=True, sharey="row")
     for column, (name, value) in enumerate(({"Fig. 2": epsilon} | OTHER_EPSILONS).items()):
