@@ -104,6 +104,7 @@ def percent(share: Estimate) -> str:
     """A share, as in "88% [87, 89]"."""
     if not share.n:
         return "an unknown share"
-    # A decimal keeps "nearly all" from reading as "all".
-    mean, low, high = (f"{100 * value:z.{int(0.99 < value < 0.9995)}f}" for value in share[:3])
+    # Decimals keep "nearly all" from reading as "all", and tell close ends apart.
+    more = next((more for more in range(3) if f"{100 * share.low:z.{more}f}" != f"{100 * share.high:z.{more}f}"), 0)
+    mean, low, high = (f"{100 * value:z.{max(more, int(0.99 < value < 0.9995))}f}" for value in share[:3])
     return f"{mean}%" if isnan(share.low) or share.n == 1 else f"{mean}% [{low}, {high}]"

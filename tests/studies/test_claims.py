@@ -67,6 +67,7 @@ def test_an_onset_has_the_uncertainty_of_its_curve():
         (Estimate(0.882, 0.869, 0.894, 99), "88% [87, 89]"),
         (Estimate(0.997, 0.991, 1, 99), "99.7% [99.1, 100]"),
         (Estimate(-0.002, -0.013, 0.009, 99), "0% [-1, 1]"),
+        (Estimate(0.001, -0.002, 0.004, 99), "0.1% [-0.2, 0.4]"),
         (Estimate(0.5, nan, nan, 1), "50%"),
         (NO_DATA, "an unknown share"),
     ],

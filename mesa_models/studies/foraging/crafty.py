@@ -70,7 +70,9 @@ def run(lab: Lab) -> Findings:
     counts.set(ylabel="free-riders", title="with no deaths")
     style.time_axis(counts, "tick")
     style.legend(counts)
-    delays.axline((naive.mean(), naive.mean()) if len(both) else (0, 0), slope=1, color=style.GREY, linestyle="--")
+    delays_seen = [*naive, *crafty] or [RESOLUTION]
+    ends = 0.8 * min(delays_seen), 1.25 * max(delays_seen)
+    delays.loglog(ends, ends, color=style.GREY, linestyle="--")
     delays.plot(naive, crafty, "o", color=style.BLUE, alpha=0.6)
     delays.set(
         xlabel="naive: mean ticks to the first drop",
