@@ -88,7 +88,8 @@ def legend(ax: Axes, colours: Mapping[str, str] | None = None, *, below: float |
         options["handles"] = patches(colours)
     if below is not None:
         options = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "borderaxespad": below, "ncols": 3} | options
-    ax.legend(frameon=False, fontsize=9, **options)
+    if "handles" in options or ax.get_legend_handles_labels()[0]:
+        ax.legend(frameon=False, fontsize=9, **options)
 
 
 def band(ax: Axes, summary: pd.DataFrame, x: str, label: str | None = None, look: int = 0) -> None:

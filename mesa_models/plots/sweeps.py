@@ -76,6 +76,7 @@ def _heat_map(summary: pd.DataFrame, across: str, up: str) -> Figure:
     figure, axes = style.panels(-(-measures.ngroups // columns), columns, (6.4, 4.2))
     for ax, (measure, rows) in zip(axes, measures, strict=False):
         mean, low, high = (rows.pivot(index=up, columns=across, values=name) for name in ("mean", "low", "high"))
+        censored = rows.assign(censored=rows.get("censored", 0)).pivot(index=up, columns=across, values="censored")
         image = ax.imshow(mean, "viridis", origin="lower", aspect="auto")
         figure.colorbar(image, ax=ax, label=style.words(measure))
         for axis, values in ((ax.xaxis, mean.columns), (ax.yaxis, mean.index)):
@@ -85,7 +86,8 @@ def _heat_map(summary: pd.DataFrame, across: str, up: str) -> Figure:
         for row, column in np.argwhere(mean.notna()) if mean.shape[0] <= 8 and mean.shape[1] <= 5 else ():
             cell = Estimate(mean.iat[row, column], low.iat[row, column], high.iat[row, column], n=2)
             colour = "black" if image.norm(cell.mean) > 0.55 else "white"
-            ax.text(column, row, str(cell).replace(" [", "\n["), ha="center", va="center", size=7.5, color=colour)
+            text = "≥ " * bool(censored.iat[row, column]) + str(cell).replace(" [", "\n[")
+            ax.text(column, row, text, ha="center", va="center", size=7.5, color=colour)
     for ax in axes[measures.ngroups :]:
         ax.remove()
     return figure

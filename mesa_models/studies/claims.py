@@ -59,6 +59,10 @@ class Claim:
     finding: str  # what was measured, in words that stay true whatever the numbers are
     checks: list[Check]
 
+    def __post_init__(self) -> None:
+        if not any(check.found.n for check in self.checks):
+            object.__setattr__(self, "finding", "No run met the conditions for measuring this.")
+
     @property
     def verdict(self) -> str:
         """For a question of ours, its answer."""

@@ -1,5 +1,6 @@
 """A user's settings and models: checking them, and keeping track of which studies they reach."""
 
+import inspect
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -48,8 +49,10 @@ def _changed_defaults(stock: type[Simulation], model: type[Simulation]) -> dict[
     ours, theirs = stock.keyword_defaults(), model.keyword_defaults()
     if missing := [name for name in ours if name not in theirs]:
         raise ParameterError(f"{model.__name__}.__init__ does not take {missing[0]}; pass **values on to its parent")
-    changed = {name: theirs[name] for name in ours if not same_content(theirs[name], ours[name])}
-    if "events" in changed:
+    own_classes = set(model.Parameters.__mro__) - set(stock.Parameters.__mro__)
+    declared = {name for kind in own_classes for name in inspect.get_annotations(kind)}
+    changed = {name: theirs[name] for name in ours if name in declared or not same_content(theirs[name], ours[name])}
+    if not same_content(theirs.get("events"), ours.get("events")):
         raise ParameterError(f"{model.__name__} has events by default, but the studies set their own")
     return {name: value for name, value in changed.items() if name not in RESERVED}
 
@@ -67,6 +70,11 @@ class Usage:
         self.varied.update(varied, (n for n in values if not same_content(self.values.get(n, values[n]), values[n])))
         self.values.update(values)
         self.applied.update(applied)
+
+    def forget(self, *names: str) -> None:
+        """For parameters that a model was given, but that play no part in the study."""
+        self.values = {name: value for name, value in self.values.items() if name not in names}
+        self.applied.difference_update(names)
 
     def describe(self) -> str:
         """Every parameter that has one value throughout, and the names of the others."""

@@ -31,12 +31,13 @@ def summarise(
     """
     results, groups, samples = grouped(results, measures, by)
     rows = []
-    for key, group in results.groupby(groups or (lambda _: 0), dropna=False, sort=False):
+    for key, group in results.groupby(groups, dropna=False, sort=False) if groups else [((), results)]:
         for name, sample in samples.items():
             found = estimate(sample.values_at(group.index), sample.kind)
             counts = len(group) - found.n, int(sample.censored[group.index].sum())
-            rows.append((*(key if groups else ()), name, *found, *counts))
-    return pd.DataFrame(rows, columns=[*groups, "measure", *Estimate._fields, "missing", "censored"])
+            rows.append((*key, name, *found, *counts))
+    table = pd.DataFrame(rows, columns=[*groups, "measure", *Estimate._fields, "missing", "censored"])
+    return table if rows else table.astype(dict(results.dtypes[groups]) | dict.fromkeys(Estimate._fields, float))
 
 
 def shortfalls(summary: pd.DataFrame) -> list[str]:

@@ -15,7 +15,7 @@ SHORT = {"max_ticks": 8000}
 
 class Impatient(ForagingModel):
     class Parameters(ForagingModel.Parameters):
-        discount: float = 0.1
+        discount: float = 0.5
 
 
 class Rained(ForagingModel):
@@ -55,7 +55,7 @@ def test_a_setting_stands_over_the_reading_and_is_named_in_the_report(run, tmp_p
 
 def test_a_models_own_defaults_stand_over_the_reading(run):
     by_model = run("emergence", model=Impatient, settings=SHORT)
-    assert by_model["measured"][0] == run("emergence", settings=SHORT | {"discount": 0.1})["measured"][0]
+    assert by_model["measured"][0] == run("emergence", settings=SHORT | {"discount": 0.5})["measured"][0]
 
 
 def test_a_models_own_rules_and_parameters_act(run):
@@ -67,6 +67,18 @@ def test_agents_rules_act_in_both_papers(run, tmp_path):
     claims = run(["fig4a", "emergence"], settings=SHORT | {"forager_class": Lazy, "learner_class": Timid})
     assert claims["verdict"].tolist() == ["partly", "not reproduced"]  # A thief who never steals has lost.
     assert pd.read_csv(tmp_path / "emergence.csv").query("measure == 'droppers'")["mean"].max() == 0
+
+
+def test_a_run_too_short_to_recover_in_is_not_a_failure(tmp_path):
+    claims = reproduce("death", tmp_path, workers=1, settings={"max_ticks": 8000})
+    assert claims["verdict"][:2].tolist() == ["reproduced", "inconclusive"]
+
+
+@pytest.mark.parametrize("name", ["death-share", "crafty", "dilemma"])
+def test_with_no_colony_to_measure_a_claim_is_inconclusive(run, name):
+    last = run(name, settings={"max_ticks": 4000, "can_drop": False}).iloc[-1]
+    assert last["verdict"] in ("inconclusive", "unclear")
+    assert last["finding"].startswith("No run")
 
 
 def test_a_study_that_varies_a_setting_says_so(run, tmp_path):
@@ -87,6 +99,8 @@ def test_a_study_that_varies_a_setting_says_so(run, tmp_path):
         ("death", {"model": StrategyModel}, "subclass of ForagingModel"),
         ("death", {"model": [Rained, Impatient]}, "both stand for ForagingModel"),
         ("fig4a", {"settings": {"punish_cost": 1}}, "punish_cost has no effect on fig4a"),
+        ("literal", {"settings": SHORT | {"discount": 0.8}}, "discount has no effect"),
+        ("exact", {"settings": {"mutation_rate": 0.3}}, "mutation_rate has no effect"),
         ("fig4a", {"model": type("Mine", (PunishmentModel,), {})}, "Mine has no effect on fig4a"),
     ],
 )

@@ -70,6 +70,8 @@ def run(lab: Lab) -> Findings:
         f"Twenty children{limit} are born halfway, and {TABLES[reading.inherit]}. (A, D) Means at the end. (B, C, E, "
         f"F) The colony with the median share of children who free-ride. {everyone['children of droppers'].left_out()}"
     )
+    if reading.inherit == "shared":
+        caption += " Children who share a table can hardly differ in role; the study inheritance tries copies too."
     return Findings(tidy(runs, MEASURES), figure, caption, claims)
 
 

@@ -74,6 +74,7 @@ def halfway(lab: Lab) -> int:
     length, window = setting(lab, "max_ticks"), setting(lab, "window")
     if length < 4 * window:
         raise ParameterError(f"the studies need max_ticks of at least four windows, {4 * window:,}; got {length:,}")
+    lab.usage.applied.add("max_ticks")
     return length // 2 // window * window
 
 

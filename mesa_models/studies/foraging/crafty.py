@@ -55,7 +55,16 @@ def run(lab: Lab) -> Findings:
     both = runs.ends[runs.ends["trail_before_event"]].dropna(subset=["naive_delay", "crafty_delay"])
     naive, crafty = both["naive_delay"].to_numpy(), both["crafty_delay"].to_numpy()
     change = relative_change(crafty, naive)
-    claim = Claim(
+    coexist = estimate(
+        runs.ends["naive_delay"].notna() & runs.ends["crafty_delay"].notna() & runs.ends["trail_before_event"]
+    )
+    two_kinds = Claim(
+        "5",
+        "Free-riders of both kinds, naive and crafty, can emerge",
+        f"{tally(coexist)} colonies have both halfway.",
+        [Check("share of colonies with a trail and both kinds", coexist, above=MATTERS)],
+    )
+    sooner = Claim(
         "5",
         "Crafty free-riders go back to dropping sooner than naive ones",
         f"The crafty take {estimate(crafty)} ticks and the naive {estimate(naive)}. The crafty are sooner in "
@@ -85,4 +94,4 @@ def run(lab: Lab) -> Findings:
         f"line, the crafty were sooner. First drops are timed to {RESOLUTION} ticks, and count as {WATCHED_TICKS:,} if "
         "there was none by then."
     )
-    return Findings(summarise(both, ["naive_delay", "crafty_delay"], []), figure, caption, [claim])
+    return Findings(summarise(both, ["naive_delay", "crafty_delay"], []), figure, caption, [two_kinds, sooner])

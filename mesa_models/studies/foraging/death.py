@@ -29,7 +29,8 @@ def run(lab: Lab) -> Findings:
     runs = established(everyone)
     control, twenty, none_left, riders = runs.values()
     upset = twenty.only(twenty.ends[twenty.ends["perturbed"]])
-    recovered = estimate(upset.ends["recovery_time"] <= RECOVERY_TICKS)
+    long_enough = upset.ends[upset.ends["tick"] >= at + RECOVERY_TICKS]
+    recovered = estimate(long_enough["recovery_time"] <= RECOVERY_TICKS)
     droppers_change = riders.change_from(control, "droppers_trip_rate")
     claims = [
         Claim(

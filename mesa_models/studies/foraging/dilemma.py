@@ -123,14 +123,14 @@ def _answers(found: Colonies, runs: dict[int | None, Colonies], size: int) -> li
         ),
         Claim(
             OURS,
-            "Do the free-riders that a colony has cost its droppers anything?",
+            "At the numbers that colonies reach, do free-riders cost the droppers much?",
             f"With {found.mean('cast_as_free_riders')} free-riders, a dropper's trips differ by {percent(cost)} from "
             "those with none.",
             [Check("relative change in a dropper's trips", cost, below=-MATTERS)],
         ),
         Claim(
             OURS,
-            "Does a colony lose if all ride free?",
+            "Does a colony lose if all have free-riders' tables?",
             f"Its trips then differ by {percent(loss)} from those with no free-rider. It does best with {best} of "
             f"{size}.",
             [Check("relative change in the colony's trips", loss, below=-MATTERS)],

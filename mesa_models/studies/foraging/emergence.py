@@ -46,10 +46,13 @@ def run(lab: Lab) -> Findings:
 
 
 def run_readings(lab: Lab) -> Findings:
+    differing = {name for values in READINGS.values() for name in values}
+    users = {name: value for name, value in lab.settings.users.items() if name not in differing}
     runs = {
-        name: untouched(replace(lab, settings=replace(lab.settings, values={**values, **lab.settings.users})))
+        name: untouched(replace(lab, settings=replace(lab.settings, values=users | values)))
         for name, values in READINGS.items()
     }
+    lab.usage.applied -= differing
     lab.settings = replace(lab.settings, reading=None)
     claims = [
         Claim(

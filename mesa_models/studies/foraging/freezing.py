@@ -3,8 +3,8 @@
 from mesa_models.core.intervals import estimate
 from mesa_models.foraging import Freeze, MoveTarget, Timeline
 from mesa_models.plots import style
-from mesa_models.studies.claims import MOST, Check, Claim, tally
-from mesa_models.studies.foraging.colonies import established, halfway, reading_of, tidy, treated, untouched
+from mesa_models.studies.claims import MATTERS, MOST, Check, Claim, tally
+from mesa_models.studies.foraging.colonies import established, halfway, reading_of, setting, tidy, treated, untouched
 from mesa_models.studies.foraging.figures import draw_courses, draw_example, role_legend, share_y
 from mesa_models.studies.foraging.readings import FreshWorld
 from mesa_models.studies.lab import Findings, Lab
@@ -12,7 +12,7 @@ from mesa_models.studies.lab import Findings, Lab
 
 def run(lab: Lab) -> Findings:
     at = halfway(lab)
-    freeze, move = Freeze(at), MoveTarget(at, -6, 6)
+    freeze, move = Freeze(at), MoveTarget(at, -6 if setting(lab, "target_dx") >= 0 else 6, 6)
     afresh = [FreshWorld(at)] if reading_of(lab).freezes_in_fresh_world else []
     events = {
         "frozen, same world": Timeline(freeze, *afresh),
@@ -40,7 +40,10 @@ def run(lab: Lab) -> Findings:
             "In a new world, frozen tables fail",
             f"{tally(new.mean('trail'))} frozen colonies end with a trail there, against "
             f"{tally(learning.mean('trail'))} that go on learning.",
-            [Check("share of frozen colonies that end with a trail", new.mean("trail"), below=MOST)],
+            [
+                Check("share of frozen colonies that end with a trail", new.mean("trail"), below=MOST),
+                Check("that share, less the learners'", new.less(learning, "trail"), below=-MATTERS),
+            ],
         ),
     ]
     table = tidy(runs, ["trip_rate", "trail", "riders_on_trail"], over_time=True)
@@ -54,8 +57,8 @@ def run(lab: Lab) -> Findings:
     role_legend(figure)
     caption = (
         "(A, D) Means over colonies. (B, C, E, F) The colony with the median final trip rate. In the new world the "
-        "target is at (-6, 6), and the pheromone is wiped. "
-        + "In both worlds the pheromone is wiped and everyone starts again from home, as in the public code. "
-        * len(afresh)
+        f"target is at ({move.dx}, {move.dy}), and the pheromone is wiped. "
     )
+    if afresh:
+        caption += "In both worlds it is wiped and everyone starts again from home, as in the public code. "
     return Findings(table, figure, caption + everyone["untouched"].left_out(), claims)

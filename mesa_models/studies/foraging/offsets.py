@@ -6,6 +6,7 @@ from mesa_models.core.intervals import estimate
 from mesa_models.foraging import ForagingModel
 from mesa_models.plots import style
 from mesa_models.studies.claims import MOST, OURS, Check, Claim, percent
+from mesa_models.studies.foraging.colonies import setting
 from mesa_models.studies.lab import Findings, Lab
 from mesa_models.sweeps import summarise
 
@@ -14,6 +15,8 @@ NEAR = 5
 
 
 def run(lab: Lab) -> Findings:
+    if min(setting(lab, "width"), setting(lab, "height")) < 2 * max(OFFSETS):
+        return Findings(None, None, f"Not run: an offset of {max(OFFSETS)} would wrap around so small a world.")
     design = [{"target_dx": dx, "target_dy": dy} for dx in OFFSETS for dy in OFFSETS if dx <= dy and dy > 0]
     replicates = lab.size(20, 2)
     runs = lab.sweep(ForagingModel, design, replicates)

@@ -49,12 +49,16 @@ def run_colony_size(lab: Lab) -> Findings:
     share = Estimate(counts[0] / len(runs), counts[1] / len(runs), counts[2] / len(runs), len(runs))
     behind = ", ".join(str(size) for size, lead in zip(runs, leads, strict=True) if lead.found.mean <= 0)
     ends = pd.concat(colonies.ends for colonies in runs.values()).query("trail")
+    single = estimate(ends["droppers"] > ends["free_riders"])
     claim = Claim(
         "3.6.1",
-        "At most colony sizes, droppers outnumber free-riders on average",
-        f"They do at {tally(share)} sizes{f' (not at {behind})' * bool(behind)}, and in "
-        f"{(ends['droppers'] > ends['free_riders']).sum()} of the {len(ends)} single colonies that have a trail.",
-        [Check("share of the sizes at which they do", share, above=MOST)],
+        "From 1 to 40 foragers, droppers mostly outnumber free-riders",
+        f"On average they do at {tally(share)} sizes{f' (not at {behind})' * bool(behind)}. They do in "
+        f"{tally(single)} single colonies that have a trail.",
+        [
+            Check("share of the sizes at which they do on average", share, above=MOST),
+            Check("share of the colonies with a trail in which they do", single, above=MOST),
+        ],
     )
     return _findings(runs, "n_foragers", "foragers", [claim])
 
@@ -71,7 +75,7 @@ def run_evaporation(lab: Lab) -> Findings:
             "Free-riders appear only at evaporation rates above 0.92",
             f"A colony has {riders[0.9].mean:.1f} of them on a trail at 0.9, {riders[0.92].mean:.1f} at 0.92 and "
             f"{riders[0.94].mean:.1f} at 0.94.",
-            [Check("lowest rate with more than one free-rider on a trail", first, 0.92, 0.95)],
+            [Check("lowest rate with more than one free-rider on a trail", first, 0.925, 0.945)],
         ),
         Claim(
             "3.6.2",
@@ -132,5 +136,8 @@ def run_exploration(lab: Lab) -> Findings:
         f"Colonies with a trail, by {name}: {_trails(runs, (0.0, 0.1, 0.5, 1.0))}.",
         [*(_trail(runs, rate, above=MOST) for rate in (0.0, 0.1, 0.5)), _trail(runs, 1.0, below=MOST)],
     )
-    note = " The public code logs the decay under the name of the exploration rate." * (name == "exploration_decay")
+    if name == "exploration_decay":
+        note = " The public code logs the decay under the name of the exploration rate. At 1, exploration never fades."
+    else:
+        note = " This is a newborn's rate, which then fades by exploration_decay."
     return _findings(runs, name, style.words(name), [claim], UNEVEN + note)

@@ -47,11 +47,11 @@ WAYS = {
         exploration="exploration_decay",
     ),
     "table": Reading(
-        "the paper's Table 1, with the code's fading exploration and a target at (5, 5), which we calibrated. The "
-        "experiments follow the paper's text."
+        "the paper's Table 1, with the code's fading exploration and a target at (5, 5), which we calibrated. Children "
+        "copy a parent's table, and frozen tables go on where they are."
     ),
     "literal": Reading(
         "the paper's Table 1 alone, with exploration that never fades, and the target at (5, 5). The experiments "
-        "follow the paper's text."
+        "are as under table."
     ),
 }

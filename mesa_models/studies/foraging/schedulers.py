@@ -24,6 +24,7 @@ def run(lab: Lab) -> Findings:
         name: untouched(lab) if name == setting(lab, "scheduler") else untouched(lab, scheduler=name)
         for name in SCHEDULERS
     }
+    lab.usage.applied.discard("scheduler")
     runs = {name: _with_switching(colonies.established()) for name, colonies in everyone.items()}
     lasting = {name: estimate(colonies.ends["switching"] < LASTING) for name, colonies in runs.items()}
     switching = estimate(runs["random"].ends["switching"] >= LASTING)

@@ -8,7 +8,7 @@ from mesa_models.core.measures import Measure
 from mesa_models.plots import style
 from mesa_models.punishment import PunishmentModel, StrategyModel, dynamics, game, theory
 from mesa_models.punishment.models import ALWAYS
-from mesa_models.punishment.moran import THIEF, VICTIM
+from mesa_models.punishment.moran import THIEF, VICTIM, parent_weights
 from mesa_models.studies.claims import MATTERS, OURS, Check, Claim, exactly
 from mesa_models.studies.lab import Findings, Lab
 from mesa_models.studies.punishment.learners import COST_LABEL, PAYOFFS
@@ -17,6 +17,9 @@ from mesa_models.studies.punishment.learners import COST_LABEL, PAYOFFS
 def run(lab: Lab) -> Findings:
     rows = []
     strategies, biases = lab.model(StrategyModel), lab.model(PunishmentModel)
+    if any(kind.parent_weights is not parent_weights for kind in (strategies, biases)):
+        lab.usage.models.clear()
+        return Findings(None, None, "Not run: exact results are for the built-in choice of parent.")
     for theta in np.linspace(0, 1, lab.size(41, 5)):
         model = strategies.seeded(0, lab.keywords(strategies, ["theta"]) | {"theta": theta})
         for limit, shares in _limits(model).items():
@@ -42,6 +45,7 @@ def run(lab: Lab) -> Findings:
                         shares.xs(gene[ALWAYS], level=level).sum(),
                     )
                 )
+    lab.usage.forget("mutation_rate", "max_generations")
     table = pd.DataFrame(rows, columns=["model", "limit", "parameter", "value", "measure", "share"])
 
     figure, axes = style.panels(2, 2, (5, 3.5), sharey=True)
