@@ -3,6 +3,7 @@
 from mesa_models.core.errors import RuleError
 from mesa_models.core.parameters import ParameterError, parameter
 from mesa_models.core.sealing import seal
+from mesa_models.core.variables import trait, variable
 from mesa_models.foraging import ForagingModel
 from mesa_models.punishment import OpenEndedModel, PunishmentModel, StrategyModel, play_matches, trace_match
 from mesa_models.sweeps import SweepError, compare, load, rerun, summarise, sweep
@@ -27,4 +28,6 @@ __all__ = [
     "summarise",
     "sweep",
     "trace_match",
+    "trait",
+    "variable",
 ]

@@ -5,8 +5,11 @@ from collections.abc import Callable
 from typing import Any
 
 import mesa
+import numpy as np
+from mesa.discrete_space import PropertyLayer
 
 from mesa_models.core import interrupts
+from mesa_models.core.parameters import ParameterError
 
 HAS_CLOCK = hasattr(mesa.Model, "_advance_time")
 BATCH_RUN_STEPS = 1000  # the default of its max_steps
@@ -84,6 +87,21 @@ class MesaModel(mesa.Model):
     def _has_scheduled_events(self) -> bool:
         return HAS_CLOCK and len(self._event_list) > 1
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A scheduled function is never copied, so in a copy's run it would act on the original."""
+        if self._has_scheduled_events:
+            functions = [event.fn() for event in self._event_list.peek_ahead(len(self._event_list))]
+            owned = {id(owner) for owner in (self, *self.agents, *vars(self).values())}
+            for function in filter(None, functions):
+                if isinstance(generator := getattr(function, "__self__", None), mesa.time.EventGenerator):
+                    function = generator.function() or self.step
+                if id(getattr(function, "__self__", function)) not in owned or not hasattr(function, "__self__"):
+                    raise ParameterError(
+                        f"a copy cannot carry the scheduled {getattr(function, '__name__', 'function')}; schedule a "
+                        "method of the model, or of one of its agents"
+                    )
+        return self.__dict__
+
     @property
     def _has_own_step(self) -> bool:
         """Whether `step` has been replaced on this very model."""
@@ -101,6 +119,34 @@ def _is_batch_run_at_its_default(caller: Any) -> bool:
     return (
         caller.f_globals.get("__name__") == "mesa.batchrunner" and caller.f_locals.get("max_steps") == BATCH_RUN_STEPS
     )
+
+
+class _LayerOver(PropertyLayer):
+    """Some of Mesa's methods replace a layer's array. Here they fill it."""
+
+    grid: Any
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        data: Any = self.data
+        if name in vars(self) and vars(self)[name] is data:
+            converted = np.asarray(value).astype(data.dtype)
+            if data.dtype.kind != "f" and not np.array_equal(converted, value):
+                raise ParameterError(f"the layer {self.name} holds {data.dtype}, which these values do not fit")
+            data[:] = converted
+        else:
+            super().__setattr__(name, value)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return getattr, (self.grid, self.name)
+
+
+def layer_over(values: np.ndarray, grid: Any, name: str, layer: PropertyLayer | None = None) -> PropertyLayer:
+    """A layer for this grid, new or given, whose data are these very values. Mesa would copy them."""
+    layer = layer or PropertyLayer(name, grid.dimensions)
+    storage = next(attribute for attribute, value in vars(layer).items() if value is layer.data)
+    vars(layer).update({storage: values, "grid": grid})
+    layer.__class__ = _LayerOver
+    return layer
 
 
 def skip_validation(collector: mesa.DataCollector) -> None:

@@ -1,12 +1,13 @@
-"""Every use of Numba's private names."""
+"""Every use of Numba's private names, apart from the one type in `selection`."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.extending import intrinsic, overload_attribute, overload_method
 
 # The addresses of a generator's C struct, of its bit generator and of itself.
 Handle = tuple[int, int, int]
@@ -48,3 +49,41 @@ def jit_arguments(jitted: Any) -> tuple[Callable[..., Any], list[Any] | None, di
     """The function, the signatures if any were given, and the options that `jit` made this from."""
     signatures = None if jitted._can_compile else list(jitted.nopython_signatures)
     return jitted.py_func, signatures, {**jitted.targetoptions, "locals": jitted.locals}
+
+
+@intrinsic
+def borrowed(typing_context: Any, value: Any) -> Any:
+    """In compiled code, the same array or tuple of arrays with no reference count. The caller must keep it alive.
+
+    A user's rule counts references, and each count is an atomic instruction for each array in each call.
+    """
+
+    def uncounted(context: Any, builder: Any, kind: Any, given: Any) -> Any:
+        if isinstance(kind, types.BaseTuple):
+            parts = zip(kind, cgutils.unpack_tuple(builder, given), strict=True)
+            return context.make_tuple(builder, kind, [uncounted(context, builder, *part) for part in parts])
+        if isinstance(kind, types.Array):
+            array = context.make_array(kind)(context, builder, given)
+            array.meminfo = cgutils.get_null_value(array.meminfo.type)
+            return array._getvalue()
+        return given
+
+    return value(value), lambda context, builder, _, arguments: uncounted(context, builder, value, arguments[0])
+
+
+def share_methods(base: type, **compiled: Callable) -> None:
+    """Let compiled code use the methods and properties of named tuples that derive from `base`.
+
+    Those in `compiled` stand in for Python's.
+    """
+    for name, member in (dict(vars(base)) | compiled).items():
+        function = member.fget if isinstance(member, property) else member
+        if name.startswith("_") or not callable(function):
+            continue
+
+        def choose(*arguments: Any, _function: Any = function, **keywords: Any) -> Any:
+            return _function if issubclass(arguments[0].instance_class, base) else None
+
+        register = overload_attribute if isinstance(member, property) else overload_method
+        options = {"forceinline": name not in compiled, "error_model": "numpy"}
+        register(types.BaseNamedTuple, name, jit_options=options)(functools.wraps(function)(choose))

@@ -1,45 +1,35 @@
 """The forager: a Mesa agent that reads and writes its row of the colony's arrays."""
 
-from collections.abc import Callable, Sequence
+import inspect
+from collections.abc import Callable
 from functools import lru_cache
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from mesa.discrete_space import Cell, CellAgent
-from numba.extending import is_jitted
 
-from mesa_models.core.compiling import can_compile
-from mesa_models.core.parameters import ParameterError, Parameters
+from mesa_models.core.parameters import ParameterError
+from mesa_models.core.variables import Variable, declared_by
 from mesa_models.foraging import rules
-from mesa_models.foraging.loop import BUILT_IN_RULES, RULE_NAMES
+from mesa_models.foraging.base import ColonyModel
+from mesa_models.foraging.colony import Colony
+from mesa_models.foraging.loops import FORAGER_RULES, Behaviour, python_turn
 from mesa_models.foraging.measures import dropped_on_trail, role_of
-from mesa_models.foraging.state import FORAGER, N_HEADINGS, ROLE_NAMES, Action, Role
-from mesa_models.foraging.world import SITE_SIZE
+from mesa_models.foraging.state import N_HEADINGS, ROLE_NAMES, Action, ForagerState, Role
 
-if TYPE_CHECKING:
-    from mesa_models.foraging.model import ForagingModel
-
-
-def _field(name: str, below: int | Callable[["Forager"], int] | None = None) -> Any:
-    """An attribute that lives in the forager's row. An index must stay `below` its limit."""
-
-    def read(forager: "Forager") -> Any:
-        return forager._colony.columns[name][forager._slot]
-
-    def write(forager: "Forager", value: Any) -> None:
-        forager._colony.columns[name][forager._slot] = value
-
-    def write_index(forager: "Forager", value: int) -> None:
-        limit: Any = below(forager) if callable(below) else below
-        if not 0 <= value < limit:
-            raise ParameterError(f"{name} must be from 0 to {limit - 1}; got {value!r}")
-        forager._colony.columns[name][forager._slot] = value
-
-    return property(read, write if below is None else write_index)
+Inheritance = Literal["copy", "shared", "blank"]
+MAX_ACTIONS = 32
 
 
-class Forager(CellAgent):
+class _TripRate:
+    """Unlike a property, it gives way to an agent's own attribute."""
+
+    def __get__(self, forager: Any, owner: type) -> Any:
+        return self if forager is None else forager.trip_rate
+
+
+class Forager(ForagerState, CellAgent):
     """An ant that learns when to drop pheromone and when to follow it.
 
     Override `arrive`, `sense`, `reward`, `learn`, `choose` or `act` to change a rule. If every
@@ -48,6 +38,8 @@ class Forager(CellAgent):
     """
 
     n_states: ClassVar[int] = rules.N_STATES
+    actions: ClassVar[tuple[str, ...]] = tuple(action.name.lower() for action in Action)
+    fitness: Any = _TripRate()  # by which `Turnover` picks parents
 
     arrive = rules.arrive
     sense = rules.sense
@@ -56,70 +48,72 @@ class Forager(CellAgent):
     choose = rules.choose
     act = rules.act
 
-    location = _field("location", below=lambda forager: len(forager.model.world.sites))
-    state = _field("state", below=lambda forager: forager.n_states)
-    action = _field("action", below=len(Action))
-    heading = _field("heading", below=N_HEADINGS)
-    since_drop = _field("since_drop", below=rules.LONGEST_MEMORY + 1)
-    carrying = _field("carrying")
-    has_acted = _field("has_acted")
-    drop_pending = _field("drop_pending")
-    exploration_rate = _field("exploration_rate")
-    next_decay = _field("next_decay")
-    last_drop = _field("last_drop")
-    trips = _field("trips")
-    drops = _field("drops")
-    parent_id = _field("parent_id")
-    born = _field("born")
-    role_switches = _field("role_switches")
-    trips_before_window = _field("trips_before_window")
-    trip_rate = _field("trip_rate")
+    model: ColonyModel
+    _rows: Colony
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         if cls.role is not Forager.role or cls.kind is not Forager.kind:
             raise TypeError("the model counts roles in compiled code; give a measure of your own another name")
-        for name in FORAGER.names or ():
-            if isinstance(vars(cls).get(name), int | float):
-                raise TypeError(f"{cls.__name__}.{name} would be overwritten at birth; set self.{name} in __init__")
+        if taken := declared_by(cls).keys() & {"model", "unique_id", "pos", "died"}:
+            raise TypeError(f"{cls.__name__}.{min(taken)}: that name is taken; give the variable another")
 
-    def __init__(self, model: "ForagingModel") -> None:
+    def __init__(self, model: ColonyModel) -> None:
         """Join the colony on a random home cell, last in the order, knowing nothing."""
-        self._colony = model.colony
-        self._colony.make_room(states_of(type(self)))
-        self._slot = self._colony.add(self)
+        behaviour_of(type(self))
+        _homes_in(model)
+        self.__dict__.update(_slot=model.colony.add(self, model.parameters), _rows=model.colony)
         self.died: int | None = None
         super().__init__(model)
+        columns, slot, tick = model.colony.columns, self._slot, model.tick
+        columns["born"][slot] = columns["last_drop"][slot] = tick
+        columns["next_decay"][slot], columns["place"][slot] = tick + rules.DECAY_PERIOD, self.unique_id
         self.go_home()
-        self.exploration_rate = model.parameters.initial_exploration_rate
-        self.born = self.last_drop = model.tick
-        self.next_decay = model.tick + rules.DECAY_PERIOD
-        self.trip_rate = np.nan
-        self._colony.columns["place"][self._slot] = self.unique_id
         model.ledger.note_birth(self)
 
     def go_home(self) -> None:
         """Stand on a random home cell, with a random heading, empty-handed."""
-        model = self.model
-        home_x, home_y = model.home
-        dx, dy, heading = model.rng.random(3).tolist()
-        self.location = model.world.locate(home_x + int(dx * SITE_SIZE), home_y + int(dy * SITE_SIZE))
-        self.heading, self.carrying = int(heading * N_HEADINGS), False
-        model.show_on_grid(self)
+        homes = _homes_in(self.model)
+        across, up, heading = self.model.rng.random(3).tolist()
+        column = homes[int(across * len(homes))]
+        self.location, self.heading, self.carrying = column[int(up * len(column))], int(heading * N_HEADINGS), False
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in _WATCHED and self._rows is not None:
+            self._assign_watched(name, value)
+        else:
+            super().__setattr__(name, value)
+
+    def _assign_watched(self, name: str, value: Any) -> None:
+        if name != "location":
+            if name == "pos" and value is None:
+                return super().__setattr__(name, value)
+            raise ParameterError(f"{name} cannot be assigned on a forager; {_WATCHED[name]}")
+        sites = self._rows.ground.sites
+        if isinstance(value, int | np.integer) and 0 <= value < len(sites) and sites[value] >= rules.WALL:
+            raise ParameterError(f"location must be a cell that is no wall; got {value}")
+        super().__setattr__(name, value)
+        if self.died is None:
+            self._rows.note_move(self._slot)
+            self.model.show_on_grid(self)
+        return None
+
+    # A turn in Python
 
     def step(self) -> None:
         """Take one turn: arrive, sense, learn, choose, act."""
         model = self.model
         if self.died is not None:
             raise RuntimeError(f"forager {self.unique_id} is dead")
-        values_in = rules.all_values if model.parameters.can_drop else rules.moving_values
-        tick = model.tick + 1
-        rules.take_turn(
-            self, self.q_table, self.n_states, model.world, model.parameters, tick, model.learning, model.rng,
-            values_in, *_rules_of(self),
-        )  # fmt: skip
-        if not (model.parameters.scheduler == "parallel" and model.clock["mid_tick"]):
-            rules.land_drop(self, model.world, tick)
+        parameters, clock, world = model.parameters, model.clock, model.world
+        take_turn, tick = (
+            python_turn(_own_behaviour(self), parameters.can_drop, self._rows.rules_digest),
+            model.tick + 1,
+        )
+        take_turn(self._slot, self, None, tick, bool(clock["learning"]), (world, parameters, model.rng))
+        if not (parameters.scheduler == "parallel" and clock["mid_tick"]):
+            rules.land_drop(self, world, tick)
+        self._rows.note_move(self._slot)  # A rule under @njit writes straight to the row.
         model.show_on_grid(self)
 
     def advance(self) -> None:
@@ -127,42 +121,62 @@ class Forager(CellAgent):
         if self.drop_pending:
             rules.land_drop(self, self.model.world, self.model.tick + 1)
 
+    # Births and deaths
+
+    def give_birth(self, inherit: Inheritance = "copy") -> Self:
+        """A child with its class, its traits with mutation, and a "copy", "shared" or "blank" table."""
+        if inherit not in ("copy", "shared", "blank"):
+            raise ParameterError(f"inherit must be one of copy, shared, blank; got {inherit!r}")
+        self._check_colleague(self.model.colony)
+        child = type(self)(self.model)
+        child.parent_id = self.unique_id
+        if inherit != "blank":
+            child.inherit(self, shared=inherit == "shared")
+        for name, declared in self._rows.variables_of(type(self)).items():
+            if declared.mutation is not None and isinstance(getattr(type(self), name, None), Variable):
+                setattr(child, name, declared.inherited(getattr(self, name), self.model.parameters, self.model.rng))
+        return child
+
     def remove(self) -> None:
         """Die. The agent keeps a copy of its last state."""
         if self.died is None:
             self.died = self.model.tick
             self.model.ledger.note_death(self, self.died)
-            self._colony, self._slot = self._colony.remove(self._slot), 0
+            self.__dict__.update(_rows=self._rows.remove(self._slot), _slot=0)
             super().remove()
 
     def inherit(self, parent: "Forager", *, shared: bool = False) -> None:
         """Take a copy of a living parent's Q-table, or from now on use the very same table."""
-        self._check_colleague(parent)
+        self._check_colleague(parent._rows)
+        if self.q_table.shape != parent.q_table.shape:
+            raise ParameterError(f"a table of shape {parent.q_table.shape} does not fit one of {self.q_table.shape}")
         if shared:
-            self._colony.share_table(self._slot, parent._slot)
+            self._rows.share_table(self._slot, parent._slot)
         else:
             self.q_table = parent.q_table
 
     def take_place_of(self, other: "Forager") -> None:
         """Move to the other's place in the order of turns."""
-        self._check_colleague(other)
-        places = self._colony.columns["place"]
+        self._check_colleague(other._rows)
+        places = self._rows.columns["place"]
         places[self._slot], places[other._slot] = places[other._slot], places[self._slot]
-        self._colony.forget_order()
+        self._rows.forget_order()
 
-    def _check_colleague(self, other: "Forager") -> None:
-        if other._colony is not self._colony:
+    def _check_colleague(self, colony: Colony) -> None:
+        if colony is not self._rows:
             raise ParameterError("both foragers must be alive, and in the same model")
+
+    # What it shows
 
     @property
     def row(self) -> Any:
         """Its record, as `@njit` rules see it."""
-        return self._colony.foragers[self._slot]
+        return self._rows.foragers[self._slot]
 
     @property
     def q_table(self) -> np.ndarray:
         """Its values, indexed [state, action]. The view is good until the next birth."""
-        return self._colony.table_of(self._slot)[: self.n_states]
+        return self._rows.table_of(self._slot)[: self.n_states, : len(self.actions)]
 
     @q_table.setter
     def q_table(self, values: Any) -> None:
@@ -185,9 +199,14 @@ class Forager(CellAgent):
         return "crafty" if dropped_on_trail(self, ledger.window, ledger.trail_formed) else "naive"
 
     @property
+    def class_name(self) -> str:
+        """A column that tells the classes of a mixed colony apart."""
+        return type(self).__name__
+
+    @property
     def coordinate(self) -> tuple[int, int]:
         """Its (x, y). Unlike `cell`, this does not build the Mesa grid."""
-        return self.model.world.coordinates(self.location)
+        return self._rows.ground.bare_world.coordinates(self.location)
 
     @property
     def cell(self) -> Cell | None:
@@ -205,52 +224,82 @@ class Forager(CellAgent):
         return f"<{type(self).__name__} {self.unique_id}: {self.kind} at {self.coordinate}, {self.trips} trips>"
 
 
-def states_of(forager_class: type[Forager]) -> int:
-    n_states = forager_class.n_states
+_WATCHED = {
+    "location": "",
+    "pos": "assign its cell",
+    "table": "call inherit",
+    "place": "call take_place_of",
+    "class_index": "make one of the other class",
+    "n_states": "set it on a class",
+    "actions": "set it on a class",
+}
+
+
+def _homes_in(model: ColonyModel) -> list[list[int]]:
+    model.colony.ground.survey()
+    if not model.colony.ground.homes:
+        raise ParameterError("the world has no home cell for a forager to start on")
+    return model.colony.ground.homes
+
+
+def behaviour_of(kind: type[Forager]) -> Behaviour:
+    n_states, actions = kind.n_states, kind.actions
     if not (isinstance(n_states, int | np.integer) and n_states >= 1):
-        raise ParameterError(f"{forager_class.__name__}.n_states must be a whole number from 1; got {n_states!r}")
-    return int(n_states)
+        raise ParameterError(f"{kind.__name__}.n_states must be a whole number from 1; got {n_states!r}")
+    if actions is not Forager.actions and not (
+        isinstance(actions, tuple | list)
+        and tuple(actions[: len(Action)]) == Forager.actions
+        and len(set(actions)) == len(actions) <= MAX_ACTIONS
+        and all(isinstance(action, str) for action in actions)
+    ):
+        raise ParameterError(
+            f'{kind.__name__}.actions must be as in (*Forager.actions, "mine"), with at most {MAX_ACTIONS} names, '
+            f"all different; got {actions!r}"
+        )
+    return Behaviour(FORAGER_RULES.of(kind), int(n_states), len(actions))
+
+
+def _own_behaviour(forager: Forager) -> Behaviour:
+    behaviour, own = behaviour_of(type(forager)), vars(forager)
+    if _METHODS.isdisjoint(own):
+        return behaviour
+    given = zip(FORAGER_RULES.built_in, behaviour.rules, strict=True)
+    return behaviour._replace(rules=tuple(_as_method(own[name]) if name in own else rule for name, rule in given))
 
 
 @lru_cache(maxsize=64)
-def _for_python(given: tuple[Callable, ...]) -> tuple[Callable, ...]:
-    """The rules, made to take the agent: those under `@njit` need records."""
+def _as_method(function: Callable) -> Callable:
+    """A function that is set on one agent takes no self."""
 
-    def on_records(jitted: Callable) -> Callable:
-        return lambda forager, *rest: jitted(
-            forager.row, *(a.as_record if isinstance(a, Parameters) else a for a in rest)
-        )
+    def method(self: Forager, *arguments: Any) -> Any:
+        return function(*arguments)
 
-    return tuple(on_records(rule) if is_jitted(rule) else rule for rule in given)
-
-
-def _rules_of(forager: Forager) -> Sequence[Callable]:
-    found = _for_python(_get_rules(type(forager)))
-    if _PARTS.isdisjoint(own := vars(forager)):
-        return found
-    # A function that is set on one agent is not a method, and takes no self.
-    return [
-        (lambda _, *rest, given=own[name]: given(*rest)) if name in own else rule
-        for name, rule in zip(RULE_NAMES, found, strict=True)
-    ]
+    signature, first = inspect.signature(function), inspect.Parameter("_self", inspect.Parameter.POSITIONAL_ONLY)
+    vars(method)["__signature__"] = signature.replace(parameters=[first, *signature.parameters.values()])
+    return method
 
 
-_get_rules = attrgetter(*RULE_NAMES)
 # What the compiled loop bypasses, so an override of any of these needs Python.
-_BYPASSED = ("step", "advance", "q_table", *(name for name in FORAGER.names or () if hasattr(Forager, name)))
-_get_bypassed = attrgetter(*_BYPASSED)
-_STOCK_BYPASSED = _get_bypassed(Forager)
-_PARTS = frozenset([*_BYPASSED, *RULE_NAMES, "n_states"])
+_BYPASSED = {name: getattr(Forager, name) for name in ("step", "advance", "q_table")}
+_METHODS = frozenset([*_BYPASSED, *FORAGER_RULES.built_in])
 
 
-def compiled_rules(model: "ForagingModel") -> tuple[tuple[Callable, ...], int] | None:
-    """The rules and number of states that all foragers share, or None if they must step in Python."""
-    classes = [kind for kind, agents in model.agents_by_type.items() if len(agents)] or [Forager]
-    if any(_get_bypassed(kind) != _STOCK_BYPASSED for kind in classes):
+# All that decides how a class's foragers step, as one tuple.
+parts_of = attrgetter(*_METHODS, "n_states", *declared_by(ForagerState))
+
+
+def reason_for_python(kind: type[Forager]) -> str | None:
+    """Why foragers of this class cannot step in the compiled loop, if they cannot."""
+    if name := FORAGER_RULES.first_in_python(kind):
+        return f"{kind.__name__}.{name} is not under @njit"
+    overridden = [name for name, stock in _BYPASSED.items() if getattr(kind, name) is not stock]
+    overridden += [name for name in declared_by(ForagerState) if not isinstance(getattr(kind, name), Variable)]
+    return f"{kind.__name__} overrides {overridden[0]}" if overridden else None
+
+
+def reason_in_an_agent(colony: Colony) -> str | None:
+    if all(map(_METHODS.isdisjoint, map(vars, colony.members.values()))):
         return None
-    variants = {(_get_rules(kind), states_of(kind)) for kind in classes}
-    if len(variants) > 1 or not all(map(_PARTS.isdisjoint, map(vars, model.colony.members.values()))):
-        return None
-    forager_rules, n_states = variants.pop()
-    fits = n_states <= model.colony.tables.shape[1]
-    return (forager_rules, n_states) if fits and can_compile(forager_rules, BUILT_IN_RULES) else None
+    return (
+        f"{min(name for agent in colony.members.values() for name in _METHODS & set(vars(agent)))} is set on an agent"
+    )

@@ -1,22 +1,22 @@
 """Things that happen to a colony. An event's text is the Python that makes it."""
 
-import ast
 from copy import copy
 from dataclasses import dataclass, fields
 from inspect import signature
-from math import floor
-from typing import TYPE_CHECKING, Any, Literal, Self
+from math import floor, isfinite
+from numbers import Real
+from typing import Any, Literal, Self
 
-from mesa_models.core.parameters import ParameterError, Parameters, label, parameter, unknown
-from mesa_models.core.reading import straight_quotes
+from scipy.special import softmax
+
+from mesa_models.core.errors import RuleError
+from mesa_models.core.parameters import ParameterError, Parameters, label, parameter
+from mesa_models.foraging.agents import Forager, Inheritance
+from mesa_models.foraging.base import ColonyModel
 from mesa_models.foraging.colony import MAX_FORAGERS
-
-if TYPE_CHECKING:
-    from mesa_models.foraging.agents import Forager
-    from mesa_models.foraging.model import ForagingModel
+from mesa_models.foraging.terrain import Terrain
 
 Who = Literal["dropper", "free_rider", "undecided", "any"]
-Inheritance = Literal["copy", "shared", "blank"]
 
 
 class _Arguments(Parameters):
@@ -44,9 +44,13 @@ class Event:
         for name in given:
             object.__setattr__(self, name, getattr(checked, name))
 
-    def fire(self, model: "ForagingModel") -> tuple[int, int]:
+    def fire(self, model: ColonyModel) -> tuple[int, int]:
         """Change the model, and return the number of foragers asked for and the number affected."""
         raise NotImplementedError
+
+    def next_tick(self) -> int | None:
+        """When it fires again, if it does."""
+        return None
 
     def timed(self, at: int) -> Self:
         twin = copy(self)  # `replace` would lose what a subclass's own constructor has stored.
@@ -61,30 +65,28 @@ class Event:
         return f"{type(self).__name__}({', '.join(f'{n}={v!r}' for n, v in values if v is not None)})"
 
 
-def with_role(model: "ForagingModel", role: Who) -> list["Forager"]:
+def with_role(model: ColonyModel, role: Who) -> list[Forager]:
     return [forager for forager in model.foragers if role in ("any", forager.role)]
 
 
-def _draw(model: "ForagingModel", pool: list["Forager"], count: int) -> list["Forager"]:
+def _draw(model: ColonyModel, pool: list[Forager], count: int) -> list[Forager]:
     """Up to `count` different foragers. Drawing nobody leaves the generator, and so the run, as it was."""
     return [pool[i] for i in model.rng.random(len(pool)).argsort()[:count]] if count else []
 
 
-def _bear(model: "ForagingModel", parents: list["Forager"], count: int, inherit: Inheritance) -> list["Forager"]:
+def _bear(model: ColonyModel, parents: list[Forager], count: int, inherit: Inheritance) -> list[Forager]:
     if not parents or not count:
         return []
     if model.population + count > MAX_FORAGERS:
         raise ParameterError(f"count would take the colony past {MAX_FORAGERS:,} foragers; got {count}")
     draws = model.rng.random(1).repeat(count) if inherit == "shared" else model.rng.random(count)
-    children = []
-    for draw in draws:
-        parent = parents[int(draw * len(parents))]
-        child = type(parent)(model)
-        child.parent_id = parent.unique_id
-        if inherit != "blank":
-            child.inherit(parent, shared=inherit == "shared")
-        children.append(child)
-    return children
+    return [parents[int(draw * len(parents))].give_birth(inherit) for draw in draws]
+
+
+def _replace(victims: list[Forager], children: list[Forager]) -> None:
+    for victim, child in zip(victims, children, strict=True):
+        child.take_place_of(victim)
+        victim.remove()
 
 
 @dataclass(frozen=True)
@@ -100,7 +102,7 @@ class Death(Event):
         if (self.count is None) == (self.fraction is None):
             raise ParameterError("Death needs either a count or a fraction")
 
-    def fire(self, model: "ForagingModel") -> tuple[int, int]:
+    def fire(self, model: ColonyModel) -> tuple[int, int]:
         pool = with_role(model, self.role)
         # Rounding first keeps 0.29 of 100 from being 28.
         asked = self.count or floor(round((self.fraction or 0) * len(pool), 9))
@@ -118,7 +120,7 @@ class Birth(Event):
     count: int = 1
     inherit: Inheritance = "copy"
 
-    def fire(self, model: "ForagingModel") -> tuple[int, int]:
+    def fire(self, model: ColonyModel) -> tuple[int, int]:
         return self.count, len(_bear(model, with_role(model, self.parent_role), self.count, self.inherit))
 
 
@@ -131,20 +133,63 @@ class Replace(Event):
     count: int = 1
     inherit: Inheritance = "copy"
 
-    def fire(self, model: "ForagingModel") -> tuple[int, int]:
+    def fire(self, model: ColonyModel) -> tuple[int, int]:
         parents = with_role(model, self.parent_role)
         victims = _draw(model, with_role(model, self.role), self.count if parents else 0)
-        for victim, child in zip(victims, _bear(model, parents, len(victims), self.inherit), strict=True):
-            child.take_place_of(victim)
-            victim.remove()
+        _replace(victims, _bear(model, parents, len(victims), self.inherit))
         return self.count, len(victims)
+
+
+@dataclass(frozen=True)
+class Turnover(Event):
+    """A Moran process: from `at`, and `every` so many ticks, `count` random foragers are replaced by children.
+
+    Each child's parent is drawn in proportion to exp(`selection_intensity` x its `fitness`), from those who have
+    lived a whole window. The child has its class, its traits with mutation, and a table as `inherit` says.
+    """
+
+    every: int = 1000
+    count: int = 1
+    selection_intensity: float = 0.01
+    inherit: Inheritance = "copy"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        checked = _TurnoverArguments.check({name: getattr(self, name) for name in _TurnoverArguments.model_fields})
+        vars(self).update(checked.as_dict())
+
+    def fire(self, model: ColonyModel) -> tuple[int, int]:
+        adults = [forager for forager in model.foragers if model.tick - forager.born >= model.parameters.window]
+        if not (adults and self.count):
+            return self.count, 0
+        chances = softmax([self.selection_intensity * _fitness_of(adult) for adult in adults])
+        victims = _draw(model, model.foragers, self.count)
+        parents = model.rng.choice(len(adults), len(victims), p=chances)
+        _replace(victims, [adults[parent].give_birth(self.inherit) for parent in parents])
+        return self.count, len(victims)
+
+    def next_tick(self) -> int:
+        return (self.at or 0) + self.every
+
+
+class _TurnoverArguments(Parameters):
+    every: int = parameter(1, "Ticks between replacements", 1)
+    selection_intensity: float = parameter(0.0, "Weight of fitness in the choice of parents")
+
+
+def _fitness_of(forager: Forager) -> float:
+    fitness = forager.fitness
+    if not (isinstance(fitness, Real) and isfinite(fitness)):
+        hint = "; put @property above it" if callable(fitness) else ""
+        raise RuleError(f"{type(forager).__name__}.fitness must be a finite number; got {fitness!r}{hint}")
+    return float(fitness)
 
 
 @dataclass(frozen=True)
 class Freeze(Event):
     """Stops learning, and nothing else."""
 
-    def fire(self, model: "ForagingModel") -> tuple[int, int]:
+    def fire(self, model: ColonyModel) -> tuple[int, int]:
         model.clock["learning"] = False
         return model.population, model.population
 
@@ -156,7 +201,7 @@ class MoveTarget(Event):
     dx: int = -6
     dy: int = 6
 
-    def fire(self, model: "ForagingModel") -> tuple[int, int]:
+    def fire(self, model: ColonyModel) -> tuple[int, int]:
         model.change(target_dx=self.dx, target_dy=self.dy)
         model.pheromone[:] = 0
         return model.population, model.population
@@ -164,7 +209,7 @@ class MoveTarget(Event):
 
 @dataclass(frozen=True)
 class SetParameter(Event):
-    """Changes a rate, a reward or the scheduler. A new exploration rate restarts every forager's."""
+    """Changes a rate, a reward, the scheduler or the terrain. A new exploration rate restarts every forager's."""
 
     name: str = ""
     value: Any = None
@@ -173,74 +218,9 @@ class SetParameter(Event):
         super().__post_init__()
         if self.name == "exploration_rate":
             object.__setattr__(self, "name", "initial_exploration_rate")
+        if self.name == "terrain":  # as text, so that the event's own text is whole
+            object.__setattr__(self, "value", getattr(Terrain.of(self.value), "text", None))
 
-    def fire(self, model: "ForagingModel") -> tuple[int, int]:
+    def fire(self, model: ColonyModel) -> tuple[int, int]:
         model.change(**{self.name: self.value})
-        if self.name == "initial_exploration_rate":
-            for forager in model.foragers:
-                forager.exploration_rate = model.parameters.initial_exploration_rate
         return model.population, model.population
-
-
-@dataclass(frozen=True, init=False, repr=False)
-class Timeline:
-    """Several events as one value. It is not iterable, so that no sweep takes it apart."""
-
-    events: tuple[Event, ...]
-
-    def __init__(self, *events: Event) -> None:
-        for event in events:
-            if not isinstance(event, Event) or event.at is None:
-                raise ParameterError(f"events must be events with a tick, such as Freeze(at=100); got {event!r}")
-        # Sorting is stable: events that share a tick keep the order given.
-        object.__setattr__(self, "events", tuple(sorted(events, key=lambda event: event.at or 0)))
-
-    @classmethod
-    def of(cls, value: Any) -> "Timeline":
-        """The timeline of None, an event, a list of events, or the text of any of these."""
-        if isinstance(value, Timeline):
-            return value
-        if isinstance(value, str):
-            return cls() if value.strip().lower() in ("", "none") else cls.of(_parse(value))
-        if isinstance(value, list | tuple):
-            return cls(*(event for part in value for event in cls.of(part).events))
-        return cls() if value is None else cls(value)
-
-    def __repr__(self) -> str:
-        return f"Timeline({', '.join(map(str, self.events))})"
-
-    def __str__(self) -> str:
-        return repr(self) if len(self.events) > 1 else str(self.events[0]) if self.events else "none"
-
-
-def _kinds(base: type[Event] = Event) -> dict[str, type]:
-    found: dict[str, type] = {}
-    for kind in base.__subclasses__():
-        found |= {kind.__name__.lower(): kind} | _kinds(kind)
-    return found
-
-
-def _parse(text: str) -> Any:
-    """Read events from their text. Nothing is run: only their names and literal values are understood."""
-    kinds = _kinds() | {"timeline": Timeline}
-
-    def build(node: Any) -> Any:
-        if isinstance(node, ast.List | ast.Tuple):
-            return [build(item) for item in node.elts]
-        if not (isinstance(node, ast.Call) and isinstance(node.func, ast.Name)):
-            return ast.literal_eval(node)
-        if node.func.id.lower() not in kinds:
-            raise unknown("event", node.func.id, (kind.__name__ for kind in kinds.values()))
-        return kinds[node.func.id.lower()](
-            *map(build, node.args), **{str(k.arg): build(k.value) for k in node.keywords}
-        )
-
-    try:
-        return build(ast.parse(straight_quotes(text).strip(), mode="eval").body)
-    except ParameterError:
-        raise
-    except (SyntaxError, TypeError, ValueError, RecursionError, MemoryError) as error:
-        cause = f" ({error})" if isinstance(error, TypeError) else ""
-        raise ParameterError(
-            f"events must read like Death(at=50000, role='dropper', count=20); got {text!r}{cause}"
-        ) from None

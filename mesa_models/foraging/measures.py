@@ -157,7 +157,7 @@ class Ledger:
         self.ticks_of_dead += tick - max(forager.born, self.window_end - self.window)
         self.role_log.append((tick, forager.unique_id, DEAD))
 
-    def close_window(self, colony: Colony, round_trip: int) -> None:
+    def close_window(self, colony: Colony, round_trip: float) -> None:
         tick, changed = self.window_end, np.empty_like(colony.order)
         trips, ticks, switches, n_changed = _close_window(colony.foragers, colony.order, tick, self.window, changed)
         trips, ticks = trips + self.trips_of_dead, ticks + self.ticks_of_dead

@@ -1,39 +1,23 @@
 """The foraging model of Chandroth, Ramakrishnan and Chandrasekharan (2023), arXiv:2302.14778."""
 
-import time
-from dataclasses import asdict, fields
-from math import isinf, isnan, nan
+from math import isnan, nan
 from pathlib import Path
 from statistics import fmean
 from typing import Any, ClassVar, Self
 
-import numpy as np
-import pandas as pd
-from mesa.agent import AgentSet
-from mesa.discrete_space import OrthogonalMooreGrid
-
 from mesa_models.core import interrupts
-from mesa_models.core.compiling import explaining_rules
 from mesa_models.core.identity import refresh
-from mesa_models.core.model import Simulation
-from mesa_models.core.numba_internals import handle_of
 from mesa_models.core.parameters import ParameterError
-from mesa_models.foraging import checkpoint
-from mesa_models.foraging.agents import Forager, compiled_rules, states_of
-from mesa_models.foraging.colony import Colony
-from mesa_models.foraging.events import Event, SetParameter, Timeline
-from mesa_models.foraging.grid import GridView
-from mesa_models.foraging.loop import begin_tick_alone, tick_loop
-from mesa_models.foraging.measures import MEASURES, TRAIL_EFFICIENCY, Aftermath, Ledger
+from mesa_models.foraging import aliases, checkpoint, rules
+from mesa_models.foraging.base import ColonyModel
+from mesa_models.foraging.events import Event, SetParameter
+from mesa_models.foraging.measures import MEASURES, Aftermath
 from mesa_models.foraging.parameters import ForagingParameters
-from mesa_models.foraging.state import CLOCK, ROLE_NAMES, Role, Scheduler, Site
-from mesa_models.foraging.world import SITE_SIZE, empty_world, restored_world, site_distance
-
-TURN_WORK = 50  # a forager's turn takes as long as this many cells' update
-MOST_WORK = 10**9  # in one compiled call
+from mesa_models.foraging.running import MOST_WORK, run_ticks
+from mesa_models.foraging.timeline import Timeline
 
 
-class ForagingModel(Simulation):
+class ForagingModel(ColonyModel):
     """Q-learning ants carry food home, lay pheromone trails, and some learn to ride on the others'.
 
     `ForagingModel.Parameters.describe()` lists the keywords.
@@ -54,40 +38,39 @@ class ForagingModel(Simulation):
     column_kinds = MEASURES
     parts_by = "events"
 
+    update_layers = rules.update_layers
+
     def setup(self) -> None:
+        super().setup()
         given = self.parameters
-        self.colony = Colony(given.n_foragers, states_of(given.forager_class))
-        self.world = empty_world(given.width, given.height)
-        self.home = (
-            (given.width - SITE_SIZE - given.target_dx) // 2,
-            (given.height - SITE_SIZE - given.target_dy) // 2,
-        )
-        self.world.place_site(Site.HOME, *self.home)
-        self.clock = np.zeros(1, CLOCK)[0]
-        self.clock["learning"] = True
-        self.ledger = Ledger(given.window)
         self.pending_events: list[Event] = list(given.events.events)
+        self._repeats: dict[int, Event] = {}  # the next firing of each event that goes on, by its place in the log
         self.events_fired = str(Timeline())
-        self._grid_view: GridView | None = None
         self._pace = interrupts.Pace(1, MOST_WORK)
-        self.change()
         for _ in range(given.n_foragers):
             given.forager_class(self)
 
     # Running
+
+    def _prepare_steps(self) -> None:
+        # A bad edit is refused here, where the run can still go on once it is undone.
+        self.colony.ground.survey()
+        self.colony.check_classes()
+        super()._prepare_steps()
 
     def _advance(self, until: int) -> None:
         try:
             while self.tick < until:
                 self._fire_due_events()
                 interrupts.pause()
-                next_event = self.pending_events[0].at if self.pending_events else None
-                self._run_ticks(min(until, self.ledger.window_end, next_event or until))
-                self._close_window_if_due()
+                coming = (event.at or until for event in (*self.pending_events[:1], *self._repeats.values()))
+                run_ticks(self, min(until, self.ledger.window_end, *coming), self._pace)
+                if self.tick == self.ledger.window_end:
+                    self.colony.ground.survey()
+                    self.ledger.close_window(self.colony, self.colony.ground.round_trip)
         finally:
-            if self._grid_view:
-                for forager in self.foragers:
-                    self._grid_view.show(forager)
+            if self._grid is not None:
+                self.show_on_grid(*self.foragers)
 
     @classmethod
     def most_agents(cls, given: ForagingParameters) -> int:
@@ -99,34 +82,6 @@ class ForagingModel(Simulation):
             self._fire_due_events()
         super()._record()
         self._fire_due_events()
-
-    def _run_ticks(self, until: int) -> None:
-        """Run towards that tick: by one in Python, and compiled, by as many as Ctrl-C can wait for."""
-        colony, world, record, rng = self.colony, self.world, self.parameters.as_record, self.rng
-        order, turns = colony.order, colony.order.copy()
-        if compiled := compiled_rules(self):
-            rules, n_states = compiled
-            run = tick_loop(rules, self.parameters.can_drop, refresh(*rules))
-            work = len(world.sites) + TURN_WORK * len(order)
-            first, started = self.tick, time.perf_counter()
-            until, handle = min(until, first + 1 + self._pace.size // work), handle_of(rng)
-            with explaining_rules():
-                run(until, colony.foragers, order, turns, colony.tables, n_states, world, record, self.clock, handle)
-            self._pace.note((until - first) * work, started)
-            return
-        refresh(*self.agents_by_type)
-        begin_tick_alone(world, record, self.clock, order, turns, handle_of(rng))
-        foragers = AgentSet([colony.members[slot] for slot in turns.tolist()], random=self.random)
-        with explaining_rules():
-            foragers.do(_if_alive, "step")
-        foragers.do(_if_alive, "advance")
-        self.clock["tick"], self.clock["mid_tick"] = self.tick + 1, False
-
-    def _close_window_if_due(self) -> None:
-        if self.tick == self.ledger.window_end:
-            given = self.parameters
-            distance = site_distance(given.target_dx, given.target_dy, given.width, given.height)
-            self.ledger.close_window(self.colony, round_trip=2 * distance)
 
     # Events
 
@@ -148,8 +103,23 @@ class ForagingModel(Simulation):
         self.ledger.aftermaths.append(Aftermath(self.tick, str(event), asked, affected, *met, baseline))
         fired = [aftermath.event for aftermath in self.ledger.aftermaths]
         self.events_fired = f"Timeline({', '.join(fired)})" if len(fired) > 1 else fired[0]
+        self._plan_repeat(len(fired) - 1, event)
+
+    def _plan_repeat(self, entry: int, event: Event) -> None:
+        if (tick := event.next_tick()) is None or tick > self.duration:
+            self._repeats.pop(entry, None)
+        elif tick <= self.tick:
+            raise ParameterError(f"{type(event).__name__}.next_tick must be after tick {self.tick:,}; got {tick}")
+        else:
+            self._repeats[entry] = event.timed(tick)
 
     def _fire_due_events(self) -> None:
+        # An event that repeats keeps its one entry in the log.
+        for entry, event in [pair for pair in self._repeats.items() if pair[1].at == self.tick]:
+            with interrupts.held():
+                aftermath, (asked, affected) = self.ledger.aftermaths[entry], event.fire(self)
+                aftermath.asked, aftermath.affected = aftermath.asked + asked, aftermath.affected + affected
+                self._plan_repeat(entry, event)
         while self.pending_events and self.pending_events[0].at == self.tick:
             self.apply(self.pending_events.pop(0))
 
@@ -181,24 +151,6 @@ class ForagingModel(Simulation):
         else:
             self.apply(SetParameter(name=name, value=value))
 
-    def change(self, **values: Any) -> None:
-        """For events: take on new values, and bring the target and the scheduler into line."""
-        if values:
-            self._replace_parameters(**values)
-        home_x, home_y = self.home
-        self.world.place_site(Site.TARGET, home_x + self.parameters.target_dx, home_y + self.parameters.target_dy)
-        self.clock["scheduler"] = Scheduler[self.parameters.scheduler.upper()]
-
-    # State
-
-    @property
-    def tick(self) -> int:
-        return int(self.clock["tick"])
-
-    @property
-    def learning(self) -> bool:
-        return bool(self.clock["learning"])
-
     @property
     def exploration_rate(self) -> float:
         """A newborn's. Assigning it restarts every forager's from that value."""
@@ -208,106 +160,6 @@ class ForagingModel(Simulation):
     def exploration_rate(self, rate: float) -> None:
         self.set_parameter("initial_exploration_rate", rate)
 
-    @property
-    def foragers(self) -> list[Forager]:
-        """The living, in the sequential scheduler's order."""
-        return [self.colony.members[slot] for slot in self.colony.order.tolist()]
-
-    @property
-    def pheromone(self) -> np.ndarray:
-        """A writable view of both fields, indexed [site, x, y]."""
-        return self.world.as_grid(self.world.pheromone)
-
-    @property
-    def grid(self) -> OrthogonalMooreGrid:
-        """The world as a Mesa grid. It is slow to build, so that waits for its first use."""
-        if self._grid_view is None:
-            view = GridView(self.world, self.random)
-            for forager in self.foragers:
-                view.show(forager)
-            self._grid_view = view
-        return self._grid_view.grid
-
-    def show_on_grid(self, forager: Forager) -> None:
-        if self._grid_view:
-            self._grid_view.show(forager)
-
-    # Measures
-
-    @property
-    def population(self) -> int:
-        return len(self.colony.members)
-
-    @property
-    def droppers(self) -> int:
-        return self.ledger.census(self.colony, self.tick).droppers
-
-    @property
-    def free_riders(self) -> int:
-        census = self.ledger.census(self.colony, self.tick)
-        return census.naive + census.crafty
-
-    @property
-    def naive_free_riders(self) -> int:
-        return self.ledger.census(self.colony, self.tick).naive
-
-    @property
-    def crafty_free_riders(self) -> int:
-        return self.ledger.census(self.colony, self.tick).crafty
-
-    @property
-    def role_switches(self) -> int:
-        return self.ledger.role_switches
-
-    @property
-    def trip_rate(self) -> float:
-        """Trips per forager per 1,000 ticks, over the last complete window."""
-        return self.ledger.trip_rates[-1] if self.ledger.trip_rates else nan
-
-    @property
-    def efficiency(self) -> float:
-        return self.ledger.efficiency
-
-    @property
-    def trail(self) -> bool:
-        return self.efficiency >= TRAIL_EFFICIENCY
-
-    @property
-    def time_to_trail(self) -> float:
-        return nan if isinf(self.ledger.trail_formed) else self.ledger.trail_formed
-
-    @property
-    def trail_before_event(self) -> bool:
-        """Whether the latest event met a trail."""
-        return bool(self.ledger.aftermaths) and self.ledger.aftermaths[-1].trail_before
-
-    @property
-    def dip(self) -> float:
-        """The share of the trip rate that was lost, at worst, in the ten windows after the latest event."""
-        return self.ledger.aftermaths[-1].dip if self.ledger.aftermaths else nan
-
-    @property
-    def recovery_time(self) -> float:
-        """Ticks from the latest event until the rate was back at 80%; 0 if it held, NaN while it is down."""
-        return self.ledger.aftermaths[-1].recovery_time if self.ledger.aftermaths else nan
-
-    @property
-    def event_log(self) -> pd.DataFrame:
-        """One row for each event that has fired."""
-        names = [field.name for field in fields(Aftermath) if field.name != "windows_seen"]
-        log = pd.DataFrame(map(asdict, self.ledger.aftermaths), columns=names)
-        return log.assign(changed_role=[len(self.role_changes(since=tick)) for tick in log["tick"]])
-
-    def role_changes(self, since: int) -> pd.DataFrame:
-        """The foragers who were droppers at that tick and are free-riders now, or the reverse."""
-        then, now = self.ledger.roles_at(since), self.ledger.roles_at(self.tick)
-        rows = [
-            (identity, ROLE_NAMES[role], ROLE_NAMES[now[identity]])
-            for identity, role in then.items()
-            if role != Role.UNDECIDED and now.get(identity, role) != role
-        ]
-        return pd.DataFrame(rows, columns=["agent_id", "role_before", "role"])
-
     # Copies and checkpoints
 
     def save(self, path: str | Path) -> None:
@@ -316,9 +168,11 @@ class ForagingModel(Simulation):
 
     @classmethod
     def load(
-        cls, path: str | Path, forager_class: type[Forager] | None = None, *, allow_changed_rules: bool = False
+        cls, path: str | Path, forager_class: checkpoint.Classes = None, *, allow_changed_rules: bool = False
     ) -> Self:
         """Open a checkpoint. It holds no code, so pass the `forager_class` that it was saved with.
+
+        Any other classes in the colony are found by name among those defined, or in a list given here.
 
         It is refused if the rules have changed since, unless you `allow_changed_rules`.
         """
@@ -329,13 +183,8 @@ class ForagingModel(Simulation):
         super().discard()
 
     def __getstate__(self) -> dict[str, Any]:
-        # Not every Mesa can copy a grid, and its layers would no longer be the world's arrays.
-        return vars(self) | {"_grid_view": None, "world": self.world.essence()}
+        return aliases.by_name(self, super().__getstate__())
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state, world=restored_world(*state["world"]), clock=np.array([state["clock"]])[0])
-
-
-def _if_alive(forager: Forager, method: str) -> None:
-    if forager.died is None:
-        getattr(forager, method)()
+        self.__dict__.update(state)
+        aliases.restore(self)

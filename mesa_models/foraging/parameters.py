@@ -5,12 +5,13 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import PlainValidator, model_validator
 
 from mesa_models.core.parameters import ParameterError, Parameters, option, parameter, refuse_idle_parameters, unknown
+from mesa_models.core.variables import declared_by
 from mesa_models.foraging.agents import Forager
 from mesa_models.foraging.colony import MAX_FORAGERS
-from mesa_models.foraging.events import Birth, Event, MoveTarget, Replace, SetParameter, Timeline
-from mesa_models.foraging.world import SITE_SIZE, site_distance
+from mesa_models.foraging.events import Birth, Event, MoveTarget, Replace, SetParameter, Turnover
+from mesa_models.foraging.terrain import MAX_SIDE, SITE_SIZE, Terrain, squares_overlap
+from mesa_models.foraging.timeline import Timeline
 
-MAX_SIDE = 2_000
 MAX_TICKS = 10**9
 MAX_REWARD = 10**6
 SHARE = (0, 1, 0.01)
@@ -32,6 +33,9 @@ class ForagingParameters(Parameters):
     )
     target_dy: int = parameter(
         5, "Cells from the home to the target along y", -MAX_SIDE, MAX_SIDE, slider=(-12, 12, 1), fixed=True
+    )
+    terrain: Annotated[Terrain | None, PlainValidator(Terrain.of)] = parameter(
+        None, "A map of walls and sites, in place of the four above"
     )
     scheduler: Literal["sequential", "random", "parallel"] = parameter(
         "sequential", "Order of turns, and when drops are seen"
@@ -58,9 +62,20 @@ class ForagingParameters(Parameters):
     ticks_per_step: int = parameter(1000, "Ticks between recorded rows", 1, MAX_TICKS, seeding=False)
     record_agents: bool = parameter(False, "Also record a row for each forager", fixed=True, seeding=False)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _size_from_terrain(cls, values: dict[str, Any]) -> dict[str, Any]:
+        terrain = Terrain.of(values.get("terrain", cls.model_fields["terrain"].default))
+        return {"width": terrain.width, "height": terrain.height} | values | {"terrain": terrain} if terrain else values
+
     @model_validator(mode="after")
     def _check_together(self) -> Self:
-        self._check_offset(self.target_dx, self.target_dy, "target_dx", "target_dy")
+        if self.terrain:
+            self._check_terrain(self.terrain)
+        else:
+            self._check_offset(self.target_dx, self.target_dy, "target_dx", "target_dy")
+        for declared in declared_by(self.forager_class).values():
+            declared.first_value(self)
         refuse_idle_parameters(self.forager_class, type(self))
         for event in self.events.events:
             self.check_event(event)
@@ -77,8 +92,12 @@ class ForagingParameters(Parameters):
         if (event.at or 0) > self.max_ticks:
             raise ParameterError(f"events: at must be from 0 to max_ticks, {self.max_ticks:,}; got {event}")
         if isinstance(event, MoveTarget):
+            if self.terrain:
+                raise ParameterError(
+                    'MoveTarget cannot move a terrain\'s targets; use SetParameter(at, "terrain", new_map)'
+                )
             self._check_offset(event.dx, event.dy, "MoveTarget's dx", "dy")
-        elif isinstance(event, Birth | Replace) and event.count is None:
+        elif isinstance(event, Birth | Replace | Turnover) and event.count is None:
             raise ParameterError(f"events: count must be a whole number; got {event}")
         elif isinstance(event, SetParameter):
             fields = type(self).model_fields
@@ -89,13 +108,24 @@ class ForagingParameters(Parameters):
                 raise ParameterError(f"{event.name} cannot change during a run; these can: {', '.join(changeable)}")
             self.replace(events=None, **{event.name: event.value})
 
+    def _check_terrain(self, terrain: Terrain) -> None:
+        if (self.width, self.height) != (terrain.width, terrain.height):
+            raise ParameterError(
+                f"the terrain is {terrain.width}x{terrain.height}, but width and height are {self.width} and "
+                f"{self.height}"
+            )
+        for name in ("target_dx", "target_dy"):  # A reading's may stay, so that one can be used on any map.
+            usual = type(self).model_fields[name].default, *(reading.get(name) for reading in READINGS.values())
+            if getattr(self, name) not in usual:
+                raise ParameterError(f"{name} has no effect with a terrain, which places the sites itself")
+
     def _check_offset(self, dx: int, dy: int, x_name: str, y_name: str) -> None:
         for name, offset, side in ((x_name, dx, self.width), (y_name, dy, self.height)):
             if abs(offset) >= side:
                 raise ParameterError(
                     f"{name} must be from {1 - side} to {side - 1} at this width and height; got {offset}"
                 )
-        if not site_distance(dx, dy, self.width, self.height):
+        if squares_overlap(dx, dy, self.width, self.height):
             raise ParameterError(
                 f"{x_name} and {y_name} make the target overlap the home: one of them must be {SITE_SIZE} "
                 f"or more cells, either way round the {self.width}x{self.height} torus; got ({dx}, {dy})"

@@ -1,12 +1,16 @@
-"""The records that hold a forager and the clock, and the names for what is in them."""
+"""A forager's variables, the clock, and the names for what is in them."""
 
 from enum import IntEnum
+from math import inf, nan
+from typing import Any
 
 import numpy as np
 
+from mesa_models.core.variables import HasVariables, Variable, variable
+
 
 class Action(IntEnum):
-    """The drops come last, so a colony that cannot drop uses the first three."""
+    """A class's own actions follow these."""
 
     FOLLOW_HOME = 0
     FOLLOW_TARGET = 1
@@ -16,11 +20,12 @@ class Action(IntEnum):
 
 
 class Site(IntEnum):
-    """The first two also number the pheromones."""
+    """What a cell is. The first two also number the pheromones."""
 
     HOME = 0
     TARGET = 1
     NONE = 2
+    WALL = 3
 
 
 class Role(IntEnum):
@@ -40,34 +45,43 @@ ROLE_NAMES = tuple(role.name.lower() for role in Role)
 # (dx, dy) of each heading, clockwise from north.
 HEADINGS = ((0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1), (-1, 0), (-1, 1))
 N_HEADINGS = len(HEADINGS)
+LONGEST_MEMORY = 5
 
-# Indices are unsigned, which spares compiled code the check for negative ones.
-FORAGER = np.dtype(
-    [
-        ("location", np.uint32),  # index of its cell in the world's arrays
-        ("table", np.uint32),  # index of its Q-table, which others may share
-        ("state", np.uint32),  # what it sensed last
-        ("action", np.uint8),  # what it did last
-        ("heading", np.uint8),
-        ("since_drop", np.uint8),
-        ("carrying", np.bool_),
-        ("has_acted", np.bool_),
-        ("drop_pending", np.bool_),  # it has dropped pheromone that the field does not show yet
-        ("window_role", np.uint8),  # its role when the last window closed
-        ("exploration_rate", np.float64),
-        ("next_decay", np.int64),  # the tick after which its exploration rate next fades
-        ("last_drop", np.int64),
-        ("trips", np.int64),
-        ("drops", np.int64),
-        ("parent_id", np.int64),  # identity of its parent, or 0
-        ("born", np.int64),
-        ("place", np.int64),  # lower places go first
-        ("role_switches", np.int64),
-        ("trips_before_window", np.int64),
-        ("trip_rate", np.float64),  # over the last complete window
-    ],
-    align=True,
-)
+
+def _kept(dtype: Any, default: float = 0, high: Any = inf) -> Any:
+    return Variable(default, -inf if high is inf else 0, high, dtype=dtype, kept_by_model=True)
+
+
+class ForagerState(HasVariables):
+    """What a turn uses comes first, to share a cache line. Indices are unsigned, which spares a check for each."""
+
+    location: int = _kept(np.uint32, high=lambda forager: len(forager._rows.ground.sites) - 1)
+    table: int = _kept(np.uint32)  # index of its Q-table, which others may share
+    state: int = _kept(np.uint32, high=lambda forager: forager.n_states - 1)  # what it sensed last
+    action: int = _kept(np.uint8, high=lambda forager: len(forager.actions) - 1)  # what it did last
+    heading: int = _kept(np.uint8, high=N_HEADINGS - 1)
+    since_drop: int = _kept(np.uint8, high=LONGEST_MEMORY)
+    carrying: bool = _kept(np.bool_)
+    has_acted: bool = _kept(np.bool_)
+    drop_pending: bool = _kept(np.bool_)  # it has dropped pheromone that the field does not show yet
+    drop_site: int = _kept(np.uint8, Site.NONE.value, Site.NONE.value)  # which; if none, its action says
+    window_role: int = _kept(np.uint8)  # its role when the last window closed
+    class_index: int = _kept(np.uint32)  # among the colony's classes
+    learning_rate: float = variable("learning_rate", low=0, high=1)
+    discount: float = variable("discount", low=0, high=1)
+    exploration_rate: float = variable("initial_exploration_rate", low=0, high=1)
+    next_decay: int = _kept(np.int64)  # the tick after which its exploration rate next fades
+    trips: int = _kept(np.int64)
+    drops: int = _kept(np.int64)
+    target_drops: int = _kept(np.int64)  # how many of those were of the target's pheromone
+    last_drop: int = _kept(np.int64)
+    parent_id: int = _kept(np.int64)  # identity of its parent, or 0
+    born: int = _kept(np.int64)
+    place: int = _kept(np.int64)  # lower places go first
+    role_switches: int = _kept(np.int64)
+    trips_before_window: int = _kept(np.int64)
+    trip_rate: float = _kept(np.float64, nan)  # over the last complete window
+
 
 CLOCK = np.dtype(
     [

@@ -2,25 +2,25 @@
 
 import copy
 import hashlib
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from mesa_models.core.content import code_in
 from mesa_models.core.identity import Rules, changes
-
-if TYPE_CHECKING:
-    from mesa_models.foraging.model import ForagingModel
+from mesa_models.core.interrupts import Pace
+from mesa_models.foraging.running import MOST_WORK, run_ticks
 
 TRIAL_TICKS = 300
 TRIAL_TURNS = 200_000  # which shortens the trial of a large colony, where 50 cells count as a turn
 
 
-def read_rules(model: "ForagingModel") -> dict[str, Any]:
-    return Rules(type(model), *model.parameters.code(), *code_in(model.pending_events)).stored()
+def read_rules(model: Any) -> dict[str, Any]:
+    events = code_in([*model.pending_events, *model._repeats.values()])
+    return Rules(type(model), *model.parameters.code(), *model.colony.classes, *events).stored()
 
 
-def trial(model: "ForagingModel") -> dict[str, Any]:
+def trial(model: Any) -> dict[str, Any]:
     """What the foragers' rules make of the next ticks, in a copy.
 
     No event fires and no `step` runs, since a user's may write files, this checkpoint among them.
@@ -29,7 +29,7 @@ def trial(model: "ForagingModel") -> dict[str, Any]:
     return {"ticks": ticks, "digest": _digest_after(model, ticks)}
 
 
-def change_since(header: dict[str, Any], model: "ForagingModel") -> str | None:
+def change_since(header: dict[str, Any], model: Any) -> str | None:
     """How the rules of a restored model differ from those that its header describes, in words."""
     if header["version"] == 1:
         same = header["rules"] == _version_1_digest(type(model), model.parameters.forager_class)
@@ -40,18 +40,18 @@ def change_since(header: dict[str, Any], model: "ForagingModel") -> str | None:
     return None if same else "its foragers no longer do what they did"
 
 
-def _digest_after(model: "ForagingModel", ticks: int) -> str:
+def _digest_after(model: Any, ticks: int) -> str:
     twin = copy.deepcopy(model, {id(model.datacollector): model.datacollector})
-    until = twin.tick + ticks
+    until, pace = twin.tick + ticks, Pace(1, MOST_WORK)
     try:
         while twin.tick < until:
-            twin._run_ticks(until)
+            run_ticks(twin, until, pace)
     except Exception as error:  # That a rule is about to fail is no reason to lose the run so far.
         return type(error).__name__
     return _digest(twin, np.array([(*forager.coordinate, forager.trips) for forager in twin.foragers]))
 
 
-def _version_1_digest(model_class: type["ForagingModel"], forager_class: type) -> str:
+def _version_1_digest(model_class: type, forager_class: type) -> str:
     """That format holds no reading of the code, and its trial is of a small new colony."""
     model = model_class(
         n_foragers=6, width=9, height=8, target_dx=4, target_dy=3, initial_exploration_rate=0.5,
@@ -64,7 +64,7 @@ def _version_1_digest(model_class: type["ForagingModel"], forager_class: type) -
     return _digest(model)
 
 
-def _digest(model: "ForagingModel", *more: np.ndarray) -> str:
+def _digest(model: Any, *more: np.ndarray) -> str:
     arrays = model.pheromone, *(forager.q_table for forager in model.foragers), *more
     # Single precision hides the last digit, in which maths libraries differ.
     return hashlib.sha256(b"".join(array.astype("<f4").tobytes() for array in arrays)).hexdigest()

@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from mesa_models.core.parameters import ParameterError
 from mesa_models.foraging import Forager, ForagingModel, rules
 from mesa_models.foraging.measures import DEAD
-from mesa_models.foraging.state import ROLE_NAMES
+from mesa_models.foraging.state import LONGEST_MEMORY, ROLE_NAMES
 from mesa_models.plots import pictures, style
 
 MAX_COLUMNS = 1000  # of a raster
@@ -91,7 +91,7 @@ def policy_grid(forager: Forager) -> tuple[np.ndarray, bool]:
     """Its best actions, and whether they are laid out as [since_drop, pheromone levels] or just in rows of 16."""
     best = pictures.best_actions(forager.q_table[:, : 5 if forager.model.can_drop else 3])
     if type(forager).sense is rules.sense and len(best) == rules.N_STATES:
-        return best.reshape(-1, rules.LONGEST_MEMORY + 1).T[1:], True  # since_drop is never sensed as 0
+        return best.reshape(-1, LONGEST_MEMORY + 1).T[1:], True  # since_drop is never sensed as 0
     return np.pad(best, (0, -len(best) % 16), constant_values=-1).reshape(-1, 16), False
 
 

@@ -10,7 +10,7 @@ from mesa_models.core.files import atomic_write
 from mesa_models.core.parameters import ParameterError
 from mesa_models.foraging import ForagingModel
 from mesa_models.foraging.state import ROLE_NAMES, Site
-from mesa_models.plots.style import ACTION_COLOURS, BLACK, ROLE_COLOURS, SITE_COLOURS, words
+from mesa_models.plots.style import ACTION_COLOURS, BLACK, ROLE_COLOURS, SITE_COLOURS, WALL_COLOUR, words
 
 MAX_FRAMES = 2000
 GIF_SIDE = 360
@@ -25,14 +25,14 @@ def pixels(colours: list[str]) -> np.ndarray:
 
 # Indexed by role. The last entry, which -1 also finds, is for a forager that is not alive.
 ROLE_PIXELS = pixels([*(ROLE_COLOURS[name] for name in ROLE_NAMES), "white"])
-SITE_PIXELS = pixels(list(SITE_COLOURS.values()))
+SITE_PIXELS = pixels([*SITE_COLOURS.values(), "white", WALL_COLOUR])  # by `Site`
 ACTION_PIXELS = pixels(list(ACTION_COLOURS.values()))
 
 
 def world_pixels(model: ForagingModel) -> np.ndarray:
     """Both pheromones as inks on white, and the sites solid. North is up: [row, column, channel]."""
-    pheromone, sites = model.world.essence()
-    ink = 0.6 * np.sqrt(np.clip(pheromone, 0, 1))[..., None] * (1 - SITE_PIXELS[:, None, None] / 255)
+    pheromone, sites = model.pheromone, model.colony.ground.layers["site"]
+    ink = 0.6 * np.sqrt(np.clip(pheromone, 0, 1))[..., None] * (1 - SITE_PIXELS[:2, None, None] / 255)
     image = (255 * (1 - ink).prod(axis=0)).astype(np.uint8)
     on_site = sites != Site.NONE
     image[on_site] = SITE_PIXELS[sites[on_site]]

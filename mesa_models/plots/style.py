@@ -26,6 +26,7 @@ LINES = ("-", "--", "-.", ":")
 
 ROLE_COLOURS = {"undecided": "#555555", "dropper": BLUE, "free_rider": ORANGE}
 SITE_COLOURS = {"home": GREEN, "target": "#882288"}
+WALL_COLOUR = "#333333"
 ACTION_COLOURS = {
     "follow home": "#A6DFCF",
     "follow target": "#E3BEE3",

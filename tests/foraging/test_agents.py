@@ -9,7 +9,7 @@ from numba import njit
 
 from mesa_models import ForagingModel, ParameterError, RuleError
 from mesa_models.foraging import Action, Birth, Death, Forager, Replace, Site, rules
-from mesa_models.foraging.agents import compiled_rules
+from mesa_models.foraging.running import why_in_python
 from tests.helpers import rows, run
 
 SMALL = {
@@ -71,12 +71,12 @@ def test_a_subclass_that_changes_nothing_gives_the_same_run(scheduler):
     expected = outcome(Forager, **values)
     for forager_class in (Unchanged, SameStep, SameSense):
         assert outcome(forager_class, **values) == expected
-        assert (compiled_rules(ForagingModel(forager_class=forager_class)) is None) == (forager_class is not Unchanged)
+        assert (why_in_python(ForagingModel(forager_class=forager_class)) is None) == (forager_class is Unchanged)
 
 
 def test_a_rule_does_the_same_in_python_and_compiled():
     assert outcome(Plain) == outcome(Compiled) == outcome(Mixed) != outcome(Forager)
-    in_the_loop = [compiled_rules(ForagingModel(forager_class=kind)) is not None for kind in (Plain, Compiled, Mixed)]
+    in_the_loop = [why_in_python(ForagingModel(forager_class=kind)) is None for kind in (Plain, Compiled, Mixed)]
     assert in_the_loop == [False, True, False]
 
 

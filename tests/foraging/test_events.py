@@ -115,7 +115,7 @@ def test_a_replacement_takes_the_place_in_the_order():
 
 def test_moving_the_target_wipes_the_field_and_keeps_the_home():
     model = trained()
-    sites = model.world.as_grid(model.world.sites)
+    sites = model.layer("site")
     home = np.argwhere(sites == Site.HOME)
     model.apply(MoveTarget(dx=-3, dy=1))
     assert model.pheromone.sum() == 0

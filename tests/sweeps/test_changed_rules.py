@@ -295,7 +295,7 @@ def test_another_pythons_folder_resumes_by_its_rows_alone():
 
 def test_a_changed_constant_cannot_reach_another_process_through_the_cache(tmp_path):
     script = "from mesa_models import ForagingModel as F\nprint(F(rng=1).run_to(300).pheromone.sum())"
-    forced = "import numpy, mesa_models.foraging.world as w\nvars(w)['FAINTEST'] = numpy.float32(0.15)\n"
+    forced = "import numpy, mesa_models.foraging.field as w\nvars(w)['FAINTEST'] = numpy.float32(0.15)\n"
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     changed, later = (python("-c", code, env=environment).stdout for code in (forced + script, script))
     assert np.float32(changed) != np.float32(later) == ForagingModel(rng=1).run_to(300).pheromone.sum()

@@ -1,7 +1,8 @@
 """Section 3.4: what becomes of the children of droppers, and of free-riders?"""
 
 from mesa_models.core.intervals import Estimate, estimate
-from mesa_models.foraging.events import Inheritance, Who
+from mesa_models.foraging.agents import Inheritance
+from mesa_models.foraging.events import Who
 from mesa_models.plots import style
 from mesa_models.studies.claims import MATTERS, OURS, Check, Claim, percent, shown_by_one_run, tally
 from mesa_models.studies.foraging.colonies import Colonies, established, halfway, reading_of, tidy, treated

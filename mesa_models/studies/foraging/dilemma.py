@@ -1,6 +1,7 @@
 """The paper calls free-riding selfish. Whom does it cost?"""
 
 from dataclasses import dataclass
+from typing import Any
 
 from mesa_models.core.intervals import relative_change
 from mesa_models.core.measures import AMOUNT
@@ -58,7 +59,7 @@ class CastRoles(Event):
 
     count: int | None = None
 
-    def fire(self, model: Recast) -> tuple[int, int]:
+    def fire(self, model: Any) -> tuple[int, int]:
         droppers, riders = with_role(model, "dropper"), with_role(model, "free_rider")
         if not (model.trail and droppers and riders):
             return model.population, 0

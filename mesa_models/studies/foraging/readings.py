@@ -2,15 +2,17 @@
 
 from dataclasses import dataclass, replace
 
-from mesa_models.foraging import Birth, Event, ForagingModel
-from mesa_models.foraging.events import Inheritance, with_role
+from mesa_models.foraging import Birth, Event
+from mesa_models.foraging.agents import Inheritance
+from mesa_models.foraging.base import ColonyModel
+from mesa_models.foraging.events import with_role
 
 
 @dataclass(frozen=True)
 class BirthUpToParents(Birth):
     """A birth of no more children than the parents' role has members."""
 
-    def fire(self, model: ForagingModel) -> tuple[int, int]:
+    def fire(self, model: ColonyModel) -> tuple[int, int]:
         fewer = replace(self, count=min(self.count, len(with_role(model, self.parent_role))))
         return self.count, Birth.fire(fewer, model)[1]
 
@@ -19,7 +21,7 @@ class BirthUpToParents(Birth):
 class FreshWorld(Event):
     """Wipes the pheromone, and puts everyone at home, empty-handed."""
 
-    def fire(self, model: ForagingModel) -> tuple[int, int]:
+    def fire(self, model: ColonyModel) -> tuple[int, int]:
         model.pheromone[:] = 0
         for forager in model.foragers:
             forager.go_home()
