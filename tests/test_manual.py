@@ -7,6 +7,7 @@ import re
 import shlex
 import shutil
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -82,6 +83,16 @@ def test_imports_point_one_way():
             modules = {node.module for tree in trees for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)}
             used = {module.split(".")[1] for module in modules if module.startswith("mesa_models.")}
             assert used <= {package}.union(*LAYERS[:level])
+
+
+@pytest.mark.parametrize("package", ["core", "foraging"])
+def test_no_modules_import_each_other_in_a_circle(package):
+    needs = {}
+    for path in (ROOT / "mesa_models" / package).glob("[!_]*.py"):
+        imports = [node for node in ast.walk(ast.parse(read(path))) if isinstance(node, ast.ImportFrom)]
+        names = (f"{node.module}.{name.name}".split(".") for node in imports for name in node.names)
+        needs[path.stem] = {parts[2] for parts in names if parts[:2] == ["mesa_models", package]}
+    assert set(TopologicalSorter(needs).static_order()) == needs.keys()
 
 
 @pytest.mark.slow

@@ -4,7 +4,7 @@ from PIL import Image
 
 from mesa_models import ForagingModel, StrategyModel, plots, rerun, summarise, sweep, trace_match
 from mesa_models.foraging import Action, Birth, Death, Forager, Site, Timeline
-from mesa_models.plots import pictures
+from mesa_models.plots import pictures, style
 from mesa_models.sweeps import latin_hypercube
 
 OPTIONS = {"seed": 1, "workers": 1, "progress": False}
@@ -41,7 +41,7 @@ def test_a_policy_shows_the_best_action_in_its_states_place():
     forager = ForagingModel().foragers[0]
     forager.q_table[(2 * 4 + 1) * 6 + 3, Action.WANDER] = 1
     image = plots.plot_policy(forager).axes[0].images[0].get_array()
-    assert np.argwhere((image == pictures.ACTION_PIXELS[Action.WANDER]).all(axis=2)).tolist() == [[2, 9]]
+    assert np.argwhere((image == pictures.pixels([style.ACTION_COLOURS["wander"]])).all(axis=2)).tolist() == [[2, 9]]
     wider = ForagingModel(forager_class=type("Wider", (Forager,), {"n_states": 100})).foragers[0]
     assert plots.plot_policy(wider).axes[0].images[0].get_array().shape == (7, 16, 3)
 

@@ -95,7 +95,8 @@ def explaining_rules() -> Iterator[None]:
         raise RuleError(f"an @njit rule uses the attribute {error}, which its records do not have") from None
     except (TypingError, UnsupportedBytecodeError) as error:
         text = re.sub(r"\x1b\[\d+m", "", str(error))
-        cause = re.split(r"Failed in nopython mode pipeline.*", text)[-1].strip().splitlines()[0]
+        lines = re.split(r"Failed in nopython mode pipeline.*", text)[-1].strip().split("\n")
+        cause = " ".join([lines[0], *[line.strip() for line in lines[1:3] if ">>>" in line]])
         cause = re.sub(r"Record\(.*", "a record", cause)[:300]
         if "pyobject" in cause:
             raise RuleError(

@@ -75,7 +75,9 @@ def allowed(field: FieldInfo) -> str:
         return f"a subclass of {get_args(field.annotation)[0].__name__}"
     kind = value_type(field)
     if kind is None:
-        return f"a {getattr(field.annotation, '__name__', field.annotation)}"
+        kinds = [kind for kind in get_args(field.annotation) if kind is not type(None)]
+        named = kinds[0] if type(None) in get_args(field.annotation) and len(kinds) == 1 else field.annotation
+        return f"a {getattr(named, '__name__', named)}"
     if kind is bool:
         return "True or False"
     low, high = bounds(field)
@@ -151,7 +153,7 @@ class Parameters(BaseModel):
                 raise unknown("parameter", name, fields)
             if isinstance(value, np.generic):
                 value = value.item()
-            if isinstance(value, str):
+            if isinstance(value, str) and "\n" not in value.strip():  # Text of several lines keeps their numbers.
                 typed = value.strip().lower()
                 value = next((c for c in choices(fields[name]) if str(c).lower() == typed), value.strip())
             plain[name] = value

@@ -45,17 +45,17 @@ def selection(typing_context: Any, records: Any, rows: Any) -> Any:
     return kind(records, rows), build
 
 
-@overload(len)
+@overload(len, strict=False)
 def _length(chosen: Any) -> Any:
     return (lambda chosen: len(chosen.rows)) if isinstance(chosen, _Selection) else None
 
 
-@overload(bool)
+@overload(bool, strict=False)
 def _is_any(chosen: Any) -> Any:
     return (lambda chosen: len(chosen.rows) > 0) if isinstance(chosen, _Selection) else None
 
 
-@overload(operator.getitem, jit_options={"boundscheck": True})
+@overload(operator.getitem, strict=False, jit_options={"boundscheck": True})
 def _item(chosen: Any, index: Any) -> Any:
     fits = isinstance(chosen, _Selection) and isinstance(index, types.Integer)
     return (lambda chosen, index: chosen.records[chosen.rows[index]]) if fits else None

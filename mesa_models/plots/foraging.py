@@ -18,7 +18,7 @@ MARKERS = {"undecided": "s", "dropper": "o", "free_rider": "D"}
 
 
 def plot_world(model: ForagingModel, ax: Axes | None = None, *, legend: bool = True) -> Figure:
-    """The pheromones, the two sites, and the foragers by role."""
+    """The pheromones, the sites and walls, and the foragers by role."""
     ax = style.axes_for(ax, (5, 6.1))
     ax.imshow(pictures.world_pixels(model), extent=(-0.5, model.width - 0.5, -0.5, model.height - 0.5))
     points, roles = (pictures.forager_points(model), np.array([forager.role for forager in model.foragers], str))
@@ -29,17 +29,17 @@ def plot_world(model: ForagingModel, ax: Axes | None = None, *, legend: bool = T
     ax.set(xlabel="x", ylabel="y", title=f"tick {model.tick:,}")
     ax.spines[:].set_visible(True)
     if legend:
-        style.legend(ax, handles=world_keys(), below=4, ncols=2)
+        style.legend(ax, handles=world_keys(model), below=4, ncols=2)
     return style.figure_of(ax)
 
 
-def world_keys() -> list[Artist]:
+def world_keys(model: ForagingModel) -> list[Artist]:
     """The entries of the world's legend."""
     roles = [
         Line2D([], [], color=colour, marker=MARKERS[role], linestyle="", label=style.words(role))
         for role, colour in style.ROLE_COLOURS.items()
     ]
-    return roles + style.patches(pictures.INK_COLOURS)
+    return roles + style.patches(pictures.world_colours(model))
 
 
 def plot_roles(source: ForagingModel | pd.DataFrame, ax: Axes | None = None) -> Figure:
@@ -89,7 +89,7 @@ def draw_raster(ax: Axes, roles: np.ndarray, ticks: np.ndarray) -> None:
 
 def policy_grid(forager: Forager) -> tuple[np.ndarray, bool]:
     """Its best actions, and whether they are laid out as [since_drop, pheromone levels] or just in rows of 16."""
-    best = pictures.best_actions(forager.q_table[:, : 5 if forager.model.can_drop else 3])
+    best = pictures.best_actions(forager)
     if type(forager).sense is rules.sense and len(best) == rules.N_STATES:
         return best.reshape(-1, LONGEST_MEMORY + 1).T[1:], True  # since_drop is never sensed as 0
     return np.pad(best, (0, -len(best) % 16), constant_values=-1).reshape(-1, 16), False
@@ -99,7 +99,8 @@ def plot_policy(forager: Forager, ax: Axes | None = None) -> Figure:
     """The action that one forager rates best in each state."""
     ax = style.axes_for(ax, (7, 3.8))
     grid, built_in = policy_grid(forager)
-    ax.imshow(pictures.ACTION_PIXELS[grid], aspect="auto", interpolation="nearest")
+    colours = pictures.action_colours(forager)
+    ax.imshow(pictures.pixels(list(colours.values()))[grid], aspect="auto", interpolation="nearest")
     if built_in:
         ax.set_xticks(range(16), [f"{home}\n{target}" for home, target in np.ndindex(4, 4)])
         ax.set_yticks(range(5), ["1", "2", "3", "4", "5+"])
@@ -108,5 +109,5 @@ def plot_policy(forager: Forager, ax: Axes | None = None) -> Figure:
     else:
         ax.set(xlabel="state % 16", ylabel="state // 16")
     ax.set_title(f"Policy of forager {forager.unique_id} ({style.words(forager.role)})")
-    style.legend(ax, style.ACTION_COLOURS, below=5.5)
+    style.legend(ax, colours, below=5.5)
     return style.figure_of(ax)

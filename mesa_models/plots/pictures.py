@@ -1,5 +1,6 @@
 """A colony as arrays of pixels, which are quick enough to animate."""
 
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -8,9 +9,17 @@ from PIL import Image, ImageDraw, ImageFont
 
 from mesa_models.core.files import atomic_write
 from mesa_models.core.parameters import ParameterError
-from mesa_models.foraging import ForagingModel
+from mesa_models.foraging import Action, Forager, ForagingModel
 from mesa_models.foraging.state import ROLE_NAMES, Site
-from mesa_models.plots.style import ACTION_COLOURS, BLACK, ROLE_COLOURS, SITE_COLOURS, WALL_COLOUR, words
+from mesa_models.plots.style import (
+    ACTION_COLOURS,
+    BLACK,
+    OWN_ACTION_COLOURS,
+    ROLE_COLOURS,
+    SITE_COLOURS,
+    WALL_COLOUR,
+    words,
+)
 
 MAX_FRAMES = 2000
 GIF_SIDE = 360
@@ -26,7 +35,6 @@ def pixels(colours: list[str]) -> np.ndarray:
 # Indexed by role. The last entry, which -1 also finds, is for a forager that is not alive.
 ROLE_PIXELS = pixels([*(ROLE_COLOURS[name] for name in ROLE_NAMES), "white"])
 SITE_PIXELS = pixels([*SITE_COLOURS.values(), "white", WALL_COLOUR])  # by `Site`
-ACTION_PIXELS = pixels(list(ACTION_COLOURS.values()))
 
 
 def world_pixels(model: ForagingModel) -> np.ndarray:
@@ -46,10 +54,25 @@ def forager_points(model: ForagingModel) -> np.ndarray:
     return np.reshape([forager.coordinate for forager in foragers], (-1, 2)) + 0.6 * nudges
 
 
-def best_actions(q_table: np.ndarray) -> np.ndarray:
+def world_colours(model: ForagingModel) -> dict[str, str]:
+    """For a legend of `world_pixels`."""
+    return INK_COLOURS | ({"wall": WALL_COLOUR} if Site.WALL in model.colony.ground.layers["site"] else {})
+
+
+def action_colours(forager: Forager) -> dict[str, str]:
+    """By action, and last for a tie."""
+    *built_in, tied = ACTION_COLOURS.items()
+    own = zip(forager.actions[len(built_in) :], cycle(OWN_ACTION_COLOURS))
+    return dict([*built_in, *own, tied])
+
+
+def best_actions(forager: Forager) -> np.ndarray:
     """The greedy action in each state, or -1 where several tie."""
-    tied = (q_table == q_table.max(axis=1, keepdims=True)).sum(axis=1) > 1
-    return np.where(tied, -1, q_table.argmax(axis=1))
+    values = forager.q_table.copy()
+    if not forager.model.parameters.can_drop:
+        values[:, [Action.DROP_HOME, Action.DROP_TARGET]] = -np.inf
+    tied = (values == values.max(axis=1, keepdims=True)).sum(axis=1) > 1
+    return np.where(tied, -1, values.argmax(axis=1))
 
 
 def save_gif(model: ForagingModel, path: str | Path, frames: int = 100) -> None:

@@ -35,6 +35,7 @@ ACTION_COLOURS = {
     "drop target": "#882288",
     "tied": "#F2F2F2",
 }
+OWN_ACTION_COLOURS = (RED, BLUE, BLACK, ORANGE, SKY, GREY)
 ESS_COLOURS = {
     "familiar": BLUE,
     "inverted": ORANGE,

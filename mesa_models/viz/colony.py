@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mesa_models.core.parameters import ParameterError, label
-from mesa_models.foraging import Birth, Event, ForagingModel, Freeze, MoveTarget, SetParameter
+from mesa_models.foraging import MAPS, Birth, Event, ForagingModel, Freeze, MoveTarget, SetParameter, Terrain
 from mesa_models.foraging.measures import DEAD
 from mesa_models.foraging.state import ROLE_NAMES
 from mesa_models.plots import pictures, style
@@ -31,6 +31,12 @@ class Sample(NamedTuple):
     free_riders: int
     roles: dict[int, int]  # by identity
     at_event: bool  # just before or after one, and so never thinned away
+
+
+class Policy(NamedTuple):
+    title: str
+    picture: charts.Picture
+    colours: dict[str, str]
 
 
 class ColonyPlayback(Playback):
@@ -110,6 +116,9 @@ class ColonyPlayback(Playback):
 
     def move_target(self) -> dict[str, Any]:
         """By a quarter turn about the home. Returns the values that have changed."""
+        if self.model.terrain:
+            self.told = "A map places its own targets. Choose the open field to move one."
+            return {}
         event = MoveTarget(dx=-self.model.target_dy, dy=self.model.target_dx)
         if self.intervene(event, "target moved, and all pheromone wiped"):
             return self._note_values("target_dx", "target_dy")
@@ -170,7 +179,7 @@ class ColonyPlayback(Playback):
             for i, aftermath in list(enumerate(aftermaths))[-EVENTS_LISTED:]
         )
 
-    def _policy(self) -> tuple[str, charts.Picture] | None:
+    def _policy(self) -> Policy | None:
         if not self.living:
             return None
         if self.followed not in self.living:
@@ -185,7 +194,8 @@ class ColonyPlayback(Playback):
                 "by how strongly it smells home and target (0 to 3, across) and the ticks since its last drop (down)"
             )
         title = f"{style.words(forager.role)}, {forager.trips:,} trips. Its best action, {layout}."
-        return title, chart.fill(pictures.ACTION_PIXELS[grid]).picture()
+        colours = pictures.action_colours(forager)
+        return Policy(title, chart.fill(pictures.pixels(list(colours.values()))[grid]).picture(), colours)
 
 
 def python_lines(model: ForagingModel) -> str:
@@ -193,6 +203,11 @@ def python_lines(model: ForagingModel) -> str:
     events = [aftermath.event for aftermath in model.ledger.aftermaths] + list(map(str, model.pending_events))
     given = model.initial_parameters.changed() | {"rng": model.initial_seed}
     given.pop("events", None)
+    if terrain := given.get("terrain"):
+        given = {name: value for name, value in given.items() if name not in ("width", "height")}
+        given["terrain"] = (
+            terrain.name if terrain.name in MAPS and terrain == Terrain.of(terrain.name) else terrain.text
+        )
     classes = [type(model), *(value for value in given.values() if isinstance(value, type))]
     lines = [f"from {_home_of(kind)} import {kind.__name__}" for kind in classes]
     lines = [line + "  # put your own file's name here" * ("your_module" in line) for line in lines]

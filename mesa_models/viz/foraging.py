@@ -8,11 +8,11 @@ from typing import Any
 import solara
 
 from mesa_models.core.parameters import option
-from mesa_models.foraging import READINGS, Birth, Death, ForagingModel, Freeze
+from mesa_models.foraging import MAPS, READINGS, Birth, Death, ForagingModel, Freeze, Terrain
 from mesa_models.foraging.parameters import MAX_TICKS
 from mesa_models.plots import pictures, style
 from mesa_models.viz import charts
-from mesa_models.viz.colony import ColonyPlayback
+from mesa_models.viz.colony import ColonyPlayback, Policy
 from mesa_models.viz.components import (
     FIRST_SEED,
     Alert,
@@ -40,6 +40,8 @@ CONTROLS = (
     *("learning_rate", "discount", "trip_reward", "action_reward"),
     *("n_foragers", "target_dx", "target_dy", "width", "height", "can_drop", "rng"),
 )
+OPEN_FIELD = "open field"
+SET_BY_A_MAP = ("width", "height", "target_dx", "target_dy")
 SPEEDS = [1, 3, 10, 30, 100, 300, 1000, 3000]
 OPENING_TICK = 20_000
 INTERVENTIONS = {
@@ -60,12 +62,18 @@ def foraging_page(model_class: type[ForagingModel] = ForagingModel, **parameters
     live = [name for name in names if name in fields and not option(fields[name], "fixed")]
     first = {name: fields[name].default for name in names if name in fields} | {"max_ticks": MAX_TICKS}
     first |= {"rng": parameters.pop("seed", FIRST_SEED)} | parameters
+    own = Terrain.of(first.get("terrain", fields["terrain"].default))
+    first["terrain"] = own.name if own else OPEN_FIELD
+    maps = {OPEN_FIELD: None} | {name: name for name in MAPS} | {first["terrain"]: own}
+
+    def arguments(values: dict[str, Any]) -> tuple[type[ForagingModel], dict[str, Any]]:
+        terrain = maps[values["terrain"]]
+        kept = {name: value for name, value in values.items() if not (terrain and name in SET_BY_A_MAP)}
+        return model_class, kept | {"terrain": terrain}
 
     @solara.component
     def Page() -> None:
-        bench, redraw = use_bench(
-            lambda: Bench(ColonyPlayback, lambda values: (model_class, values), first, OPENING_TICK)
-        )
+        bench, redraw = use_bench(lambda: Bench(ColonyPlayback, arguments, first, OPENING_TICK))
         colony = bench.playback
 
         def on_change(name: str, value: Any) -> None:
@@ -77,7 +85,7 @@ def foraging_page(model_class: type[ForagingModel] = ForagingModel, **parameters
             with solara.Div(classes=["columns", "three"]):
                 with solara.Div(classes=["stage"]):
                     Drawing(colony.world, "world")
-                    Html(charts.keys(style.ROLE_COLOURS | pictures.INK_COLOURS))
+                    Html(charts.keys(style.ROLE_COLOURS | pictures.world_colours(colony.model)))
                     Interventions(bench, redraw)
                     Alert(colony.told)
                 with solara.Div(classes=["measures"]):
@@ -86,8 +94,11 @@ def foraging_page(model_class: type[ForagingModel] = ForagingModel, **parameters
                 with solara.Div(classes=["side"]):
                     Controls("These act at once", controls_for(declared, live, bench.values), on_change)
             with solara.Div(classes=["below"]):
-                waiting = [name for name in names if name not in live]
-                Controls("These wait for Reset", controls_for(declared, waiting, bench.values), on_change)
+                hidden = () if bench.values["terrain"] == OPEN_FIELD else SET_BY_A_MAP
+                waiting = controls_for(declared, [name for name in names if name not in (*live, *hidden)], bench.values)
+                titles = {name: style.words(name) for name in maps}
+                choice = select("terrain", "map", titles, bench.values["terrain"], "Walls stop foragers and pheromone.")
+                Controls("These wait for Reset", [choice, *waiting], on_change)
                 Readings(bench, redraw)
 
     return Page
@@ -114,7 +125,7 @@ def Interventions(bench: Bench, redraw: Callable[[], None]) -> None:
         redraw()
 
     def move_target() -> None:
-        offsets = {name: bench.playback.values[name] for name in ("target_dx", "target_dy")}
+        offsets = {name: bench.playback.values.get(name) for name in ("target_dx", "target_dy")}
         moved = bench.playback.move_target()
         if offsets.items() <= bench.values.items():  # Otherwise the sliders hold a wish for the next Reset.
             bench.values |= moved
@@ -136,11 +147,7 @@ def _draw_measures(colony: ColonyPlayback) -> None:
 
 @solara.component
 def Details(
-    colony: ColonyPlayback,
-    living: list[int],
-    policy: tuple[str, charts.Picture] | None,
-    script: str,
-    redraw: Callable[[], None],
+    colony: ColonyPlayback, living: list[int], policy: Policy | None, script: str, redraw: Callable[[], None]
 ) -> None:
     shows_python, show_python = solara.use_state(False)
 
@@ -157,6 +164,6 @@ def Details(
         if shows_python:
             Script(text=script)
         elif policy:
-            Html(f"Forager {colony.followed}: {escape(policy[0])}", "followed")
-            Drawing(policy[1], "policy")
-            Html(charts.keys(style.ACTION_COLOURS))
+            Html(f"Forager {colony.followed}: {escape(policy.title)}", "followed")
+            Drawing(policy.picture, "policy")
+            Html(charts.keys(policy.colours))

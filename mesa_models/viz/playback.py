@@ -97,7 +97,7 @@ class Bench:
         (model_class, wanted), running = self.arguments(self.values), self.playback.values
         if model_class is not type(self.playback.model):
             return True
-        defaults = {name: field.default for name, field in model_class.Parameters.model_fields.items()}
+        defaults = model_class.keyword_defaults()
         return not all(same_content(value, running.get(name, defaults.get(name))) for name, value in wanted.items())
 
     @property

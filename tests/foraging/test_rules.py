@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from numba import njit
 from scipy import ndimage, stats
 
-from mesa_models import ForagingModel
-from mesa_models.foraging import Action, Forager, Site
+from mesa_models import ForagingModel, variable
+from mesa_models.foraging import Action, Forager, Site, rules
 from tests.helpers import run, z_score
 from tests.plain.foraging import RING, PlainForaging
 
@@ -127,3 +128,67 @@ def test_it_agrees_with_plain_mesa(scheduler):
     ]
     for measure in ("trips", "drops"):
         assert abs(z_score(*([sum(model.agents.get(measure)) for model in models] for models in (plain, ours)))) < 4
+
+
+def assert_agree(plain, ours, unlike):
+    """Ours are like the plain colonies, and those that lack the feature are not."""
+
+    def gaps(models):
+        totals = ([[sum(m.agents.get(n)) for m in side] for side in (plain, models)] for n in ("trips", "drops"))
+        return max(abs(z_score(*pair)) for pair in totals)
+
+    assert gaps(ours) < 4 < gaps(unlike)
+
+
+WALLED = """
+    ..........
+    ..........
+    ..#.......
+    ...#TT..#.
+    ..HH#T..#.
+    ..HH.#..#.
+    ......#...
+    ..........
+    .###...T..
+    ..........
+"""
+
+
+def test_it_agrees_with_plain_mesa_among_walls():
+    common = {"n_foragers": 8, "max_ticks": 1000}
+    plain = [run(PlainForaging(size=10, text=WALLED, rng=seed, **common)) for seed in range(40)]
+    maps = WALLED, WALLED.replace("#", ".")
+    assert_agree(plain, *([run(ForagingModel(terrain=text, rng=i, **common)) for i in range(400)] for text in maps))
+
+
+class Fined(Forager):
+    fines: float = variable(0.0)
+
+    @njit
+    def reward(self, made_trip, parameters):
+        owed, self.fines = self.fines, 0.0
+        return rules.reward(self, made_trip, parameters) - owed
+
+
+class Punisher(Fined):
+    actions = (*Forager.actions, "punish")
+    fine: float = variable(5.0)
+
+    @njit
+    def act(self, action, world, rng):
+        rules.act(self, action, world, rng)
+        if action == 5:
+            for other in world.near(self, 1):
+                other.fines += self.fine * (other.since_drop == 5)
+
+
+def test_it_agrees_with_plain_mesa_in_a_colony_that_interacts():
+    def ours(seed, fine):
+        model = ForagingModel(
+            n_foragers=6, width=8, height=8, target_dx=4, target_dy=4, max_ticks=1000, forager_class=Fined, rng=seed
+        )
+        Punisher.create_agents(model, 6).set("fine", fine)
+        return run(model)
+
+    plain = [run(PlainForaging(6, 8, 4, max_ticks=1000, punishers=6, rng=seed)) for seed in range(40)]
+    assert_agree(plain, *([ours(seed, fine) for seed in range(400)] for fine in (5, 0)))

@@ -17,7 +17,7 @@ def run(lab: Lab) -> Findings:
     for ax, tick in zip(axes, sorted((model.window // 10, formed // 2, formed, model.duration)), strict=True):
         plots.plot_world(model.run_to(tick), ax, legend=False)
         rows.append({name: getattr(model, name) for name in ("tick", "seed", *model.headline_columns)})
-    figure.legend(handles=plots.world_keys(), loc="outside lower center", ncols=6, frameon=False)
+    figure.legend(handles=plots.world_keys(model), loc="outside lower center", ncols=7, frameon=False)
     caption = (
         "The colony with the median number of free-riders: (A) near the start, (B) halfway to its trail, (C) when the "
         "trail has formed, and (D) at the end."
