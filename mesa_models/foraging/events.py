@@ -160,13 +160,16 @@ class Turnover(Event):
 
     def fire(self, model: ColonyModel) -> tuple[int, int]:
         adults = [forager for forager in model.foragers if model.tick - forager.born >= model.parameters.window]
-        if not (adults and self.count):
-            return self.count, 0
+        return self.count, self.replace(model, _draw(model, model.foragers, self.count if adults else 0), adults)
+
+    def replace(self, model: ColonyModel, victims: list[Forager], adults: list[Forager]) -> int:
+        """Put children of these adults in the victims' places, and return how many."""
+        if not (victims and adults):
+            return 0
         chances = softmax([self.selection_intensity * _fitness_of(adult) for adult in adults])
-        victims = _draw(model, model.foragers, self.count)
         parents = model.rng.choice(len(adults), len(victims), p=chances)
         _replace(victims, [adults[parent].give_birth(self.inherit) for parent in parents])
-        return self.count, len(victims)
+        return len(victims)
 
     def next_tick(self) -> int:
         return (self.at or 0) + self.every

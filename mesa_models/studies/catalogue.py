@@ -19,6 +19,7 @@ from mesa_models.studies.foraging import (
     parameters,
     schedulers,
     snapshots,
+    tragedy,
 )
 from mesa_models.studies.foraging.readings import WAYS, Reading
 from mesa_models.studies.lab import Study
@@ -100,6 +101,7 @@ PAPERS = (
             Study("offsets", "Where the target lies", offsets.run),
             Study("inheritance", "Children who copy a table, or share one", birth.run_inheritance),
             Study("dilemma", "Whom free-riding costs", dilemma.run),
+            Study("tragedy", "Does learning avert the tragedy that evolution brings?", tragedy.run),
         ),
         central="emergence",
         readings=WAYS,

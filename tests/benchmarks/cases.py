@@ -20,9 +20,10 @@ from mesa_models import (
     plots,
     sweep,
     trace_match,
+    variable,
 )
 from mesa_models.core.numba_internals import handle_of
-from mesa_models.foraging import Birth, Death, Forager, rules
+from mesa_models.foraging import Birth, Death, Forager, Site, Turnover, rules
 from mesa_models.punishment import Learner, dynamics, game, moran, theory
 from mesa_models.punishment import rules as match_rules
 from tests.helpers import SHARED, python, run
@@ -166,6 +167,55 @@ def own_rules(_):
     )
 
 
+class Twin(Forager):
+    """Another class with another turn, which gives the same run."""
+
+    learn = njit(rules.learn)
+
+
+class Watcher(Forager):
+    seen: int = variable(0)
+
+    @njit
+    def sense(self, home, target, world):
+        self.seen = len(world.near(self, 1))
+        return rules.sense(self, home, target)
+
+
+class Mixed(ForagingModel):
+    def setup(self):
+        super().setup()
+        for forager in self.foragers[::2]:
+            twin = Twin(self)
+            twin.take_place_of(forager)
+            forager.remove()
+
+
+def new_worlds(_):
+    default = runs(ForagingModel, 20)
+    yield "A colony of two classes", runs(Mixed, 20), "one", default
+    yield "A map with walls", runs(ForagingModel, 20, terrain="gate"), "none", default
+    yield "`Turnover` in each window", runs(ForagingModel, 20, events=Turnover(1000, count=2)), "none", default
+
+    def watching(n, side, ticks):
+        sites = np.full((side, side), Site.HOME)
+        sites[0, :2] = Site.TARGET, Site.NONE
+        values = {"n_foragers": n, "terrain": sites, "forager_class": Watcher, "can_drop": False}
+
+        def measure(repeat):
+            model = ForagingModel(**values, max_ticks=ticks, rng=repeat).run_to(10)
+            return timed(lambda _: model.run_model(), n * (ticks - 10))(repeat)
+
+        return measure
+
+    yield (
+        "A turn with `near`, 4,000 foragers on 100x100",
+        watching(4000, 100, 1000),
+        "40 on 10x10",
+        watching(40, 10, 100_000),
+    )
+
+
 def scaling(_):
     def colony(n=40, side=30, ticks=10_000):
         return runs(ForagingModel, 2, n_foragers=n, width=side, height=side, max_ticks=ticks)
@@ -234,4 +284,6 @@ def workers(_):
     )
 
 
-GROUPS = {group.__name__: group for group in (foraging, punishment, own_rules, scaling, tools, start_up, workers)}
+GROUPS = {
+    group.__name__: group for group in (foraging, punishment, own_rules, new_worlds, scaling, tools, start_up, workers)
+}
