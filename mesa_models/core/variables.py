@@ -30,13 +30,15 @@ class Variable:
 
     def __set__(self, agent: Any, value: Any) -> None:
         try:
-            high = self.high(agent) if callable(self.high) else self.high
-            if self.low <= value <= high or (self.low, high) == (-inf, inf):
+            high = self.high
+            if (high is inf and self.low == -inf) or self.low <= value <= (high(agent) if callable(high) else high):
                 agent._rows.columns[self.name][agent._slot] = value
                 return None
         except (TypeError, ValueError):
             if isinstance(value, float | np.bool_) and float(value).is_integer():
                 return self.__set__(agent, int(value))
+        except AttributeError:
+            raise ParameterError(f"set {self.name} after super().__init__(model), which makes the variables") from None
         raise ParameterError(f"{self.name} must be {self._allowed(agent)}; got {value!r}")
 
     def _allowed(self, agent: Any) -> str:
@@ -111,9 +113,10 @@ def _completed(owner: type, name: str, new: Any, old: Variable | None) -> Variab
     """With its name and type. One that is declared again keeps its type, and stays within its range."""
     where = f"{owner.__name__}.{name}"
     if old is None:
-        if name.startswith("_") or any(name in vars(base) for base in owner.__mro__[1:] if name != "fitness"):
+        if name.startswith("_") or _is_taken(owner, name):
             raise TypeError(f"{where}: that name is private or taken; give the variable another")
         new = replace(new, name=name, dtype=new.dtype or _type_of(owner, name, new.default))
+        setattr(HasVariables, name, _Guest(name))  # which any other class's agents find last
     elif old.kept_by_model:
         raise TypeError(f"{where} would be overwritten at birth; set self.{name} in __init__")
     elif isinstance(new, Variable):
@@ -123,6 +126,12 @@ def _completed(owner: type, name: str, new: Any, old: Variable | None) -> Variab
     if not (isinstance(new.default, str) or new.kept_by_model or _fits(new)):
         raise ParameterError(f"{where} must be {new._allowed(None)}; got {new.default!r}")
     return new
+
+
+def _is_taken(owner: type, name: str) -> bool:
+    """By a parent's member, unless that is only a stand-in for such a variable."""
+    members = (vars(base)[name] for base in owner.__mro__[1:] if name in vars(base))
+    return not all(getattr(type(member), "gives_way", False) for member in members)
 
 
 def _type_of(owner: type, name: str, default: Any) -> Any:
@@ -154,23 +163,37 @@ class HasVariables:
     code, an agent also has the variables that only the other classes declare.
     """
 
-    _rows: Any = None
+    _rows: Any
     _slot: int
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         declared_by(cls)
 
-    def __getattr__(self, name: str) -> Any:
-        if self._rows is not None and not name.startswith("_") and name in self._rows.variables:
-            return self._rows.columns[name][self._slot]
-        return object.__getattribute__(self, name)  # again, for its own error
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        own = hasattr(type(self), name)
-        if self._rows is None and own and isinstance(getattr(type(self), name), Variable):
-            raise ParameterError(f"set {name} after super().__init__(model), which gives the agent its variables")
-        if not own and self._rows is not None and name in self._rows.variables:
-            self._rows.variables[name].__set__(self, value)
+class _Guest:
+    """Another class's variable, on an agent that may share an array with it. For any other it is a plain attribute."""
+
+    gives_way = True
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def _variable(self, agent: Any) -> Variable | None:
+        return agent._rows.variables.get(self.name) if hasattr(agent, "_rows") else None
+
+    def __get__(self, agent: Any, owner: type) -> Any:
+        if declared := self._variable(agent):
+            return declared.__get__(agent, owner)
+        if agent is None or self.name not in vars(agent):
+            raise AttributeError(f"{owner.__name__!r} object has no attribute {self.name!r}")
+        return vars(agent)[self.name]
+
+    def __set__(self, agent: Any, value: Any) -> None:
+        if declared := self._variable(agent):
+            declared.__set__(agent, value)
         else:
-            object.__setattr__(self, name, value)
+            vars(agent)[self.name] = value
+
+    def __delete__(self, agent: Any) -> None:
+        del vars(agent)[self.name]

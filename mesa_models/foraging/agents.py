@@ -23,7 +23,9 @@ MAX_ACTIONS = 32
 
 
 class _TripRate:
-    """Unlike a property, it gives way to an agent's own attribute."""
+    """Unlike a property, it gives way to an agent's own attribute, or to a variable."""
+
+    gives_way = True
 
     def __get__(self, forager: Any, owner: type) -> Any:
         return self if forager is None else forager.trip_rate
@@ -55,7 +57,7 @@ class Forager(ForagerState, CellAgent):
         super().__init_subclass__(**options)
         if cls.role is not Forager.role or cls.kind is not Forager.kind:
             raise TypeError("the model counts roles in compiled code; give a measure of your own another name")
-        if taken := declared_by(cls).keys() & {"model", "unique_id", "pos", "died"}:
+        if taken := declared_by(cls).keys() & {"model", "unique_id", "died"}:
             raise TypeError(f"{cls.__name__}.{min(taken)}: that name is taken; give the variable another")
 
     def __init__(self, model: ColonyModel) -> None:
@@ -78,25 +80,10 @@ class Forager(ForagerState, CellAgent):
         column = homes[int(across * len(homes))]
         self.location, self.heading, self.carrying = column[int(up * len(column))], int(heading * N_HEADINGS), False
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        if name in _WATCHED and self._rows is not None:
-            self._assign_watched(name, value)
-        else:
-            super().__setattr__(name, value)
-
-    def _assign_watched(self, name: str, value: Any) -> None:
-        if name != "location":
-            if name == "pos" and value is None:
-                return super().__setattr__(name, value)
-            raise ParameterError(f"{name} cannot be assigned on a forager; {_WATCHED[name]}")
-        sites = self._rows.ground.sites
-        if isinstance(value, int | np.integer) and 0 <= value < len(sites) and sites[value] >= rules.WALL:
-            raise ParameterError(f"location must be a cell that is no wall; got {value}")
-        super().__setattr__(name, value)
+    def _show_move(self) -> None:
         if self.died is None:
             self._rows.note_move(self._slot)
             self.model.show_on_grid(self)
-        return None
 
     # A turn in Python
 
@@ -113,8 +100,7 @@ class Forager(ForagerState, CellAgent):
         take_turn(self._slot, self, None, tick, bool(clock["learning"]), (world, parameters, model.rng))
         if not (parameters.scheduler == "parallel" and clock["mid_tick"]):
             rules.land_drop(self, world, tick)
-        self._rows.note_move(self._slot)  # A rule under @njit writes straight to the row.
-        model.show_on_grid(self)
+        self._show_move()  # A rule under @njit writes straight to the row.
 
     def advance(self) -> None:
         """Called once all have had their turn. Under the parallel scheduler, drops land now."""
@@ -220,19 +206,17 @@ class Forager(ForagerState, CellAgent):
             raise ParameterError("a living forager is always on a cell; call remove() to take it away")
         self.model.show_on_grid(self)
 
+    @property
+    def pos(self) -> None:
+        """Mesa's older spaces use this. A forager has a `cell`."""
+
+    @pos.setter
+    def pos(self, value: None) -> None:
+        if value is not None:
+            raise ParameterError("a forager has no pos; assign its cell")
+
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.unique_id}: {self.kind} at {self.coordinate}, {self.trips} trips>"
-
-
-_WATCHED = {
-    "location": "",
-    "pos": "assign its cell",
-    "table": "call inherit",
-    "place": "call take_place_of",
-    "class_index": "make one of the other class",
-    "n_states": "set it on a class",
-    "actions": "set it on a class",
-}
 
 
 def _homes_in(model: ColonyModel) -> list[list[int]]:
@@ -260,7 +244,8 @@ def behaviour_of(kind: type[Forager]) -> Behaviour:
 
 
 def _own_behaviour(forager: Forager) -> Behaviour:
-    behaviour, own = behaviour_of(type(forager)), vars(forager)
+    kind: Any = type(forager)
+    behaviour, own = Behaviour(FORAGER_RULES.of(kind), kind.n_states, len(kind.actions)), vars(forager)
     if _METHODS.isdisjoint(own):
         return behaviour
     given = zip(FORAGER_RULES.built_in, behaviour.rules, strict=True)
@@ -283,7 +268,7 @@ def _as_method(function: Callable) -> Callable:
 _BYPASSED = {name: getattr(Forager, name) for name in ("step", "advance", "q_table")}
 _METHODS = frozenset([*_BYPASSED, *FORAGER_RULES.built_in])
 
-
+_NOT_FOR_AGENTS = _METHODS | {"n_states", "actions"}
 # All that decides how a class's foragers step, as one tuple.
 parts_of = attrgetter(*_METHODS, "n_states", *declared_by(ForagerState))
 
@@ -298,8 +283,9 @@ def reason_for_python(kind: type[Forager]) -> str | None:
 
 
 def reason_in_an_agent(colony: Colony) -> str | None:
-    if all(map(_METHODS.isdisjoint, map(vars, colony.members.values()))):
+    if all(map(_NOT_FOR_AGENTS.isdisjoint, map(vars, colony.members.values()))):
         return None
-    return (
-        f"{min(name for agent in colony.members.values() for name in _METHODS & set(vars(agent)))} is set on an agent"
-    )
+    names = {name for agent in colony.members.values() for name in _NOT_FOR_AGENTS.intersection(vars(agent))}
+    if names - _METHODS:
+        raise ParameterError(f"{min(names - _METHODS)} cannot be set on one agent; set it on a class")
+    return f"{min(names)} is set on an agent"

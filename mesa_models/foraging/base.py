@@ -116,8 +116,9 @@ class ColonyModel(Simulation):
         return self._grid
 
     def show_on_grid(self, *foragers: Any) -> None:
-        for forager in foragers if self._grid is not None else ():
-            self._grid.show(forager)  # type: ignore[union-attr]
+        if self._grid is not None:
+            for forager in foragers:
+                self._grid.show(forager)
 
     # Measures
 

@@ -15,6 +15,7 @@ from mesa_models.core.content import same_content
 from mesa_models.core.files import atomic_write
 from mesa_models.core.parameters import ParameterError, label
 from mesa_models.core.recording import count_rows
+from mesa_models.core.variables import Variable
 from mesa_models.foraging import aliases, trials
 from mesa_models.foraging.agents import Forager
 from mesa_models.foraging.base import ColonyModel
@@ -302,7 +303,7 @@ def _restore_foragers(model: Any, kinds: list[type[Forager]], header: dict[str, 
         forager.row["location"] = model.world.locate(*arrays["coordinate"][i].tolist())
         for name, key in stored.items():
             if colony.variables[name].kept_by_model:  # which checks that an index is in range
-                colony.variables[name].__set__(forager, arrays[key][i].item())
+                Variable.__set__(colony.variables[name], forager, arrays[key][i].item())
             else:
                 colony.columns[name][forager._slot] = arrays[key][i].item()
         table = int(arrays["table"][i])

@@ -17,7 +17,7 @@ from mesa_models.core.numba_internals import Handle, borrowed, generator_at
 from mesa_models.core.parameters import Parameters
 from mesa_models.core.rulebook import Rulebook
 from mesa_models.foraging import rules
-from mesa_models.foraging.crowd import note_move
+from mesa_models.foraging.crowd import logged, n_logged, note_turn
 from mesa_models.foraging.field import Field
 from mesa_models.foraging.state import N_HEADINGS, Action
 from mesa_models.foraging.tick import Context, ticks_by, turn_by
@@ -80,8 +80,6 @@ def compiled_loop(
         for slot in order:
             _check_indices(foragers[slot], tables, world)
         run_ticks(until, foragers, tables, order, turns, field, (borrowed(world), parameters, generator_at(rng)))
-        for slot in order:
-            _check_not_pushed(slot, foragers[slot], world.crowd)
 
     is_stock = not any(map(is_jitted, (update_layers, *(given for behaviour in turns for given in behaviour.rules))))
     return kernel(run, cached=is_stock, at_pause=True)
@@ -112,25 +110,26 @@ def _either(index: int, its_turn: Callable, other_turn: Callable) -> Callable:
 
 
 def _among_neighbours(plain_turn: Callable) -> Callable:
-    """Keeps track of who stands where. Any rule may now have written to any row."""
-
     @rule
     def take_turn(slot: int, forager: Row, tables: Any, tick: int, learning: bool, context: Context) -> None:
         world = context[0]
-        _check_not_pushed(slot, forager, world.crowd)
-        _check_indices(forager, tables, world)
+        note_turn(world.crowd, slot)
         plain_turn(slot, forager, tables, tick, learning, context)
-        note_move(world.crowd, slot)
+        if world.crowd.counts.shown:
+            _check_others(slot, world.crowd, tables, world)
 
     return take_turn
 
 
 @rule
-def _check_not_pushed(slot: int, forager: Row, crowd: Any) -> None:
-    if crowd is not None:  # noqa: SIM102 - Numba can leave out only a branch that tests just this.
-        if forager.location != crowd.links[slot].location:
-            forager.location = crowd.links[slot].location
+def _check_others(own_slot: int, crowd: Any, tables: np.ndarray, world: World) -> None:
+    count, crowd.counts.shown = crowd.counts.shown, 0
+    for index in range(n_logged(crowd, count)):
+        slot = logged(crowd, crowd.shown, count, index)
+        if slot != own_slot and crowd.foragers[slot].location != crowd.links[slot].location:
+            crowd.foragers[slot].location = crowd.links[slot].location
             raise RuleError("a compiled rule may move only its own forager")
+        _check_indices(crowd.foragers[slot], tables, world)
 
 
 @rule

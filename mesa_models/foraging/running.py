@@ -55,10 +55,11 @@ def why_in_python(model: ColonyModel) -> str | None:
 def _reason(model: ColonyModel, rules: _Rules) -> str | None:
     if "update_layers" in vars(model):
         raise RuleError("update_layers cannot be set on one model; override it in a subclass")
+    in_an_agent = reason_in_an_agent(model.colony)
     for kind, reason in rules.reasons.items():
         if kind is type(model) or len(model.agents_by_type.get(kind, ())):
             return reason
-    return reason_in_an_agent(model.colony)
+    return in_an_agent
 
 
 def run_ticks(model: ColonyModel, until: int, pace: Pace) -> None:

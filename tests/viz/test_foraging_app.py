@@ -150,3 +150,17 @@ def test_the_picture_and_play_are_on_the_first_screen_whatever_the_worlds_shape(
             expect(page.locator(".world svg")).to_have_attribute("viewBox", f"0 0 {across} {up}")
             page.locator(".banner").scroll_into_view_if_needed()
             check_layout(page, ".play", ".world")
+
+
+def test_a_map_waits_for_reset_and_reaches_the_script(page, expect):
+    choose(page, "terrain", "two targets")
+    expect(control(page, "width")).to_have_count(0)
+    press(page, "Reset")
+    expect(page.locator(".world svg")).to_have_attribute("viewBox", "0 0 24 24")
+    press(page, "Move the target")
+    expect(page.locator(".problem")).to_contain_text("places its own targets")
+    choose(page, "terrain", "double bridge")
+    press(page, "Reset")
+    expect(page.locator(".stage")).to_contain_text("wall")
+    press(page, "Show the Python")
+    expect(page.locator(".measures")).to_contain_text("terrain='double_bridge'")
