@@ -39,6 +39,17 @@ def _actions(behaviour: Behaviour, can_drop: bool) -> tuple[int, ...]:
     return tuple(a for a in range(behaviour.n_actions) if can_drop or a not in (Action.DROP_HOME, Action.DROP_TARGET))
 
 
+def _adapted(name: str, given: Callable, call: Callable) -> Callable:
+    """A user's `sense` gets double precision, so that its arithmetic is the same in Python and compiled."""
+    adapted = FORAGER_RULES.adapted(name, given, call)
+
+    @rule
+    def sense(forager: Row, home: Any, target: Any, context: Context) -> int:
+        return adapted(forager, 1.0 * float(home), 1.0 * float(target), context)
+
+    return sense if name == "sense" else adapted
+
+
 @lru_cache(maxsize=64)
 def asks_who_is_near(functions: tuple[Callable, ...], digest: str) -> bool:
     """Whether compiled rules among these do, as of this `refresh`."""
@@ -87,7 +98,7 @@ def compiled_loop(
 
 def _compiled_turn(behaviour: Behaviour, can_drop: bool) -> Callable:
     adapted = [
-        FORAGER_RULES.adapted(name, given, _guarded(given, name) if is_jitted(given) else given)
+        _adapted(name, given, _guarded(given, name)) if is_jitted(given) else FORAGER_RULES.adapted(name, given)
         for name, given in zip(FORAGER_RULES.built_in, behaviour.rules, strict=True)
     ]
     return turn_by(adapted, behaviour.n_states, _actions(behaviour, can_drop), _same_tables)
@@ -177,7 +188,7 @@ def _guarded(jitted: Callable, name: str) -> Callable:
 def python_turn(behaviour: Behaviour, can_drop: bool, digest: str) -> Callable:
     """The turn, for the agent itself. Its rules under `@njit` are given records."""
     adapted = [
-        FORAGER_RULES.adapted(name, given, _on_records(_guarded(given, name), "row") if is_jitted(given) else given)
+        _adapted(name, given, _on_records(_guarded(given, name), "row") if is_jitted(given) else given)
         for name, given in zip(FORAGER_RULES.built_in, behaviour.rules, strict=True)
     ]
     # A birth in the middle of a turn may move the tables, so the agent is asked each time.

@@ -19,6 +19,7 @@ FOLLOW_HOME, FOLLOW_TARGET, WANDER, DROP_HOME, DROP_TARGET = map(int, Action)
 DROP_AMOUNT = np.float32(0.2)
 SITE_SCENT = np.float32(1)
 WEAK, STRONG = 0.1, 0.25
+WEAK_AS_STORED = float(np.float32(WEAK))  # The same bound for single precision, and quicker to compare with.
 N_LEVELS = 4
 N_STATES = N_LEVELS * N_LEVELS * (LONGEST_MEMORY + 1)
 ABOUT_TURN = N_HEADINGS // 2
@@ -34,18 +35,19 @@ NTH_BIT = np.array([sorted(range(FEW), key=lambda bit: not bits >> bit & 1) for 
 def arrive(forager: Row, site: int) -> bool:
     """Pick up at the target or put down at home, and turn around. Returns whether that ends a trip."""
     carrying = forager.carrying
-    arrived = site == (HOME if carrying else TARGET)
-    made_trip = arrived & carrying
-    forager.carrying = carrying ^ arrived
-    forager.heading ^= int(arrived) * ABOUT_TURN
-    forager.trips += int(made_trip)
-    return made_trip
+    if site != (HOME if carrying else TARGET):
+        return False
+    forager.carrying = not carrying
+    forager.heading ^= ABOUT_TURN
+    forager.trips += int(carrying)
+    return carrying
 
 
 @rule
 def level(amount: float) -> int:
     """How strongly a forager smells this much pheromone, from 0 to 3."""
-    return int(amount > 0) + int(amount >= WEAK) + int(amount >= STRONG)
+    weak = WEAK_AS_STORED if isinstance(amount, np.float32) else WEAK
+    return int(amount > 0) + int(amount >= weak) + int(amount >= STRONG)
 
 
 @rule
@@ -122,12 +124,6 @@ def _step(forager: Row, action: int, world: World, rng: np.random.Generator) -> 
 def _scent(world: World, site: int, location: int) -> Any:
     amount = world.pheromone[site, location]
     return SITE_SCENT if world.sites[location] == site else amount
-
-
-@rule
-def smell(world: World, site: int, location: int) -> float:
-    """The pheromone on a cell, in double precision, so that arithmetic on it is the same in Python and compiled."""
-    return 1.0 * float(world.pheromone[site, location])
 
 
 @rule

@@ -11,7 +11,7 @@ from mesa_models.core.errors import RuleError
 from mesa_models.core.numba_internals import Handle, generator_at
 from mesa_models.core.rulebook import generated
 from mesa_models.foraging.field import Field, spread
-from mesa_models.foraging.rules import HOME, TARGET, fade_exploration, land_drop, smell
+from mesa_models.foraging.rules import HOME, TARGET, fade_exploration, land_drop
 from mesa_models.foraging.state import LONGEST_MEMORY, Scheduler
 
 # The world, the parameters and the generator: what any rule may ask for.
@@ -64,7 +64,7 @@ def turn_by(rules: list[Callable], n_states: int, actions: tuple[int, ...], tabl
 
         # 2. Sense.
         forager.since_drop = min(forager.since_drop + 1, LONGEST_MEMORY)
-        state = sense(forager, smell(world, HOME, here), smell(world, TARGET, here), context)
+        state = sense(forager, world.pheromone[HOME, here], world.pheromone[TARGET, here], context)
         if not 0 <= state < n_states:
             raise RuleError("sense() must return a state from 0 to n_states - 1")
         values = values_in(tables_of(forager, tables), forager.table, state)
