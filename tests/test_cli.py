@@ -157,3 +157,13 @@ def test_a_mistake_gets_its_cause_and_no_traceback(command, tmp_path, line, caus
     (tmp_path / "misspelt.toml").write_text('model = "strategy"\nreplicate = 3')
     (tmp_path / "unbounded.toml").write_text('model = "strategy"\nsamples = 3')
     assert cause in command(line, status=2)
+
+
+def test_a_toml_file_finds_its_map_beside_itself(command, tmp_path):
+    (tmp_path / "plans").mkdir()
+    (tmp_path / "plans/map.txt").write_text("H...\n....\n..T.\n")
+    (tmp_path / "plans/maps.toml").write_text(
+        'model = "foraging"\n[set]\nterrain = ["map.txt", "gate"]\nmax_ticks = 1000'
+    )
+    printed = command("sweep --config plans/maps.toml --workers 1")
+    assert all(name in printed for name in ("map.txt", "gate"))

@@ -98,6 +98,10 @@ def single_values(values: dict[str, list[Any]], reason: str) -> dict[str, Any]:
     return {name: given[0] for name, given in values.items()}
 
 
+def _is_file(folder: Path, name: Any) -> bool:
+    return isinstance(name, str) and "\n" not in name and (folder / name).is_file()
+
+
 def _read_toml(path: Path) -> dict[str, Any]:
     try:
         values = tomllib.loads(straight_quotes(read_text(path)))
@@ -110,4 +114,7 @@ def _read_toml(path: Path) -> dict[str, Any]:
         raise FileError(f"{path}: {min(idle)} needs [bounds] to sample; for more runs of each row, set replicates")
     if isinstance(values.get("design"), str):
         values["design"] = path.parent / values["design"]
+    if isinstance(settings := values.get("set"), dict) and "terrain" in settings:
+        maps = settings["terrain"] if isinstance(settings["terrain"], list) else [settings["terrain"]]
+        settings["terrain"] = [path.parent / given if _is_file(path.parent, given) else given for given in maps]
     return values

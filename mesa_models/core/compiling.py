@@ -96,6 +96,7 @@ def explaining_rules() -> Iterator[None]:
     except (TypingError, UnsupportedBytecodeError) as error:
         text = re.sub(r"\x1b\[\d+m", "", str(error))
         lines = re.split(r"Failed in nopython mode pipeline.*", text)[-1].strip().split("\n")
+        lines = lines[lines[0].startswith("- Resolution failure") :]
         cause = " ".join([lines[0], *[line.strip() for line in lines[1:3] if ">>>" in line]])
         cause = re.sub(r"Record\(.*", "a record", cause)[:300]
         if "pyobject" in cause:

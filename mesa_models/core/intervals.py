@@ -39,7 +39,7 @@ def estimate(values: ArrayLike, kind: Measure | None = None) -> Estimate:
     n, mean = values.size, float(values.mean()) if values.size else nan
     if kind is None or (n and not kind.low <= values.min() <= values.max() <= kind.high):
         kind = _kind_shown_by(values)
-    if n and kind.low == 0 and np.isin(values, (0, 1)).all():
+    if n and (kind.low, kind.high) == (0, 1) and np.isin(values, (0, 1)).all():
         return Estimate(mean, _lowest_share(int(values.sum()), n), 1 - _lowest_share(n - int(values.sum()), n), n)
     half = float(stdtrit(n - 1, 0.975) * values.std(ddof=1) / sqrt(n)) if n > 1 and np.ptp(values) else nan
     return Estimate(mean, max(mean - half, kind.low), min(mean + half, kind.high), n)

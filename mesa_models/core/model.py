@@ -138,6 +138,7 @@ class Simulation(mesa_internals.MesaModel):
         size = self.duration if self._skips_rows else getattr(self.parameters, f"{self.time_unit}s_per_step")
         try:
             self._advance(min((self.elapsed // size + 1) * size, self._pause_at or self.duration))
+            self.parameters.refuse_changed_record()
             with interrupts.held():
                 self._record()
         except BaseException as error:
@@ -282,6 +283,7 @@ class Simulation(mesa_internals.MesaModel):
         self._replace_parameters(**{name: value})
 
     def _replace_parameters(self, **values: Any) -> None:
+        self.parameters.refuse_changed_record()
         given = self.parameters.replace(**values)
         self.check_recording(given)
         self.__dict__.update(parameters=given, _code=(type(self), *given.code()))

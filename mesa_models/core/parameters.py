@@ -16,6 +16,7 @@ from pydantic.fields import FieldInfo
 
 from mesa_models.core.bytecode import instructions
 from mesa_models.core.content import SCALARS, code_in, is_code, same_content
+from mesa_models.core.errors import RuleError
 from mesa_models.core.identity import Rules
 
 
@@ -209,6 +210,18 @@ class Parameters(BaseModel):
         """The numbers and Booleans as compiled rules read them."""
         dtype = _record_dtype(type(self))
         return np.array([tuple(getattr(self, name) for name in dtype.names or ())], dtype)[0]
+
+    @cached_property
+    def _values_in_record(self) -> tuple[Any, ...]:
+        return tuple(getattr(self, name) for name in self.as_record.dtype.names)
+
+    def refuse_changed_record(self) -> None:
+        """Nothing stops a compiled rule from writing to it, where the model would never show the change."""
+        if (now := self.as_record.item()) != self._values_in_record:
+            pairs = zip(self.as_record.dtype.names, now, self._values_in_record, strict=True)
+            name = next(name for name, found, given in pairs if found != given)
+            del self.__dict__["as_record"]
+            raise RuleError(f"a rule assigned the parameter {name}; use a variable or a layer, or else an event")
 
     @classmethod
     def describe(cls) -> pd.DataFrame:

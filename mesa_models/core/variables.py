@@ -73,7 +73,7 @@ def variable(default: Number, *, low: float = -inf, high: float = inf) -> Any:
 
     Args:
         default: Every newborn's value, or the name of the model's parameter that gives it.
-        low: The least value that may be assigned from Python.
+        low: The least value that it may be given.
         high: The greatest.
 
     Its type is the annotation's (float, int or bool), or else the default's.

@@ -70,6 +70,7 @@ class Forager(ForagerState, CellAgent):
         columns, slot, tick = model.colony.columns, self._slot, model.tick
         columns["born"][slot] = columns["last_drop"][slot] = tick
         columns["next_decay"][slot], columns["place"][slot] = tick + rules.DECAY_PERIOD, self.unique_id
+        columns["first_exploration_rate"][slot] = columns["exploration_rate"][slot]
         self.go_home()
         model.ledger.note_birth(self)
 
@@ -120,7 +121,9 @@ class Forager(ForagerState, CellAgent):
             child.inherit(self, shared=inherit == "shared")
         for name, declared in self._rows.variables_of(type(self)).items():
             if declared.mutation is not None and isinstance(getattr(type(self), name, None), Variable):
-                setattr(child, name, declared.inherited(getattr(self, name), self.model.parameters, self.model.rng))
+                value = self.first_exploration_rate if name == "exploration_rate" else getattr(self, name)
+                setattr(child, name, declared.inherited(value, self.model.parameters, self.model.rng))
+        child.first_exploration_rate = child.exploration_rate
         return child
 
     def remove(self) -> None:

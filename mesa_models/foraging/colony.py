@@ -3,12 +3,14 @@
 import copy
 from collections import Counter
 from functools import cached_property
+from math import inf
 from numbers import Real
 from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
+from mesa_models.core.errors import RuleError
 from mesa_models.core.parameters import ParameterError
 from mesa_models.core.variables import Variable, declared_by, record_type
 from mesa_models.foraging.crowd import Crowd, gathered, note_move
@@ -119,6 +121,16 @@ class Colony:
         self.__init__(self.ground, len(self.foragers))  # type: ignore[misc]
         for kind in classes:
             self._admit(kind, parameters)
+
+    def check_ranges(self) -> None:
+        """Compiled rules write straight to the rows."""
+        rows = self.foragers[self.order]
+        for index, kind in enumerate(self.classes):
+            for name, declared in self._declarations[kind][0].items():
+                if not declared.kept_by_model and (declared.low, declared.high) != (-inf, inf):
+                    values = rows[name][rows["class_index"] == index]
+                    if len(values) and not declared.low <= values.min() <= values.max() <= declared.high:
+                        raise RuleError(f"a rule took {name} out of its range, {declared.low:g} to {declared.high:g}")
 
     def _admit(self, kind: Any, parameters: Any) -> None:
         own, known = declared_by(kind), self.variables

@@ -32,6 +32,7 @@ class Ground:
         self._site_bytes, self._surveyed = bytearray([OUTSIDE]) * (self.blocked + VECTOR), b""
         self.sites = np.frombuffer(self._site_bytes, np.uint8)
         self.ahead = np.full((self.blocked, N_HEADINGS + 2), self.blocked, np.uint32)
+        self.cells = self.as_grid(np.arange(self.blocked, dtype=np.uint32)).ravel()
         self.clock = np.zeros(1, CLOCK)[0]
         self.own_layers: dict[str, np.ndarray] = {}  # over locations
         self.layers = dict(zip(BUILT_IN_LAYERS, map(self.as_grid, (*self.pheromone, self.sites)), strict=True))
@@ -51,6 +52,10 @@ class Ground:
         }
         fields = (crowd if name == "crowd" else getattr(self, name) for name in FIELDS)
         return world_class(tuple(layers))(*fields, *layers.values())
+
+    def between_cells(self) -> np.ndarray:
+        """Where a layer has entries that stand for no cell. A rule that works on a whole layer can see them."""
+        return np.flatnonzero(np.bincount(self.cells, minlength=len(self.sites)) == 0)
 
     def add_layer(self, name: str, values: Any) -> None:
         if not isinstance(name, str) or name in self.layers or hasattr(BareWorld, name):
@@ -136,16 +141,23 @@ class Ground:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A copy of a view would no longer be a view.
-        return restored, (self.layers, self.origin, self.clock.item())
+        return restored, (
+            {name: self.layers[name] for name in BUILT_IN_LAYERS},
+            self.own_layers,
+            self.origin,
+            self.clock.item(),
+        )
 
 
-def restored(layers: Mapping[str, np.ndarray], origin: tuple[int, int], clock: tuple) -> Ground:
-    ground = Ground(np.full(layers["site"].shape, Site.NONE, np.uint8), origin)
-    for name, values in layers.items():
-        if name in BUILT_IN_LAYERS:
-            ground.layers[name][:] = values
-        else:
-            ground.add_layer(name, values)
+def restored(
+    built_in: Mapping[str, np.ndarray], own: Mapping[str, np.ndarray], origin: tuple[int, int], clock: tuple
+) -> Ground:
+    ground = Ground(np.full(built_in["site"].shape, Site.NONE, np.uint8), origin)
+    for name, values in built_in.items():
+        ground.layers[name][:] = values
+    for name, values in own.items():
+        ground.add_layer(name, ground.as_grid(values))
+        ground.own_layers[name][:] = values
     for name, value in zip(CLOCK.names or (), clock, strict=True):
         ground.clock[name] = value
     return ground

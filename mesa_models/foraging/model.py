@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 from mesa_models.core import interrupts
 from mesa_models.core.identity import refresh
 from mesa_models.core.parameters import ParameterError
-from mesa_models.foraging import aliases, checkpoint, rules
+from mesa_models.foraging import aliases, checkpoint, loading, rules
 from mesa_models.foraging.base import ColonyModel
 from mesa_models.foraging.events import Event, SetParameter
 from mesa_models.foraging.measures import MEASURES, Aftermath
@@ -168,15 +168,14 @@ class ForagingModel(ColonyModel):
 
     @classmethod
     def load(
-        cls, path: str | Path, forager_class: checkpoint.Classes = None, *, allow_changed_rules: bool = False
+        cls, path: str | Path, forager_class: loading.Classes = None, *, allow_changed_rules: bool = False
     ) -> Self:
         """Open a checkpoint. It holds no code, so pass the `forager_class` that it was saved with.
 
         Any other classes in the colony are found by name among those defined, or in a list given here.
-
         It is refused if the rules have changed since, unless you `allow_changed_rules`.
         """
-        return checkpoint.load(cls, Path(path), forager_class, allow_changed_rules)
+        return loading.load(cls, Path(path), forager_class, allow_changed_rules)
 
     def discard(self) -> None:
         self.colony.__dict__.clear()

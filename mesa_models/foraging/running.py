@@ -76,6 +76,8 @@ def run_ticks(model: ColonyModel, until: int, pace: Pace) -> None:
         _tick_in_python(model)
     else:
         _run_compiled(model, rules, until, pace)
+    if rules.jitted and model.tick == model.ledger.window_end:
+        colony.check_ranges()
 
 
 def _run_compiled(model: ColonyModel, rules: _Rules, until: int, pace: Pace) -> None:

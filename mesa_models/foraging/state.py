@@ -91,6 +91,7 @@ class ForagerState(HasVariables):
     drops: int = _kept(np.int64)
     target_drops: int = _kept(np.int64)  # how many of those were of the target's pheromone
     last_drop: int = _kept(np.int64)
+    first_exploration_rate: float = _kept(np.float64)  # before it faded, which is what a child may inherit
     parent_id: int = _kept(np.int64)  # identity of its parent, or 0
     born: int = _kept(np.int64)
     place: int = _kept(np.int64, kind=_Bookkeeping)  # lower places go first

@@ -60,7 +60,10 @@ class Terrain:
         """From `Site` values indexed [x, y], as in `sites`; or from those characters, laid out as in the text."""
         array = np.asarray(array)
         if array.ndim != 2 or max(array.shape) > MAX_SIDE:
-            raise ParameterError(f"a map's array must have two sides of at most {MAX_SIDE:,}; got shape {array.shape}")
+            hint = " (in a sweep, put the array in a list)" * (array.ndim == 1)
+            raise ParameterError(
+                f"a map's array must have two sides of at most {MAX_SIDE:,}{hint}; got shape {array.shape}"
+            )
         if array.dtype.kind in "iuf":
             for x, y in np.argwhere(~np.isin(array, list(Site)))[:1]:
                 raise ParameterError(f"the map has {array[x, y]} at [{x}, {y}], which is no Site")
@@ -76,6 +79,8 @@ class Terrain:
         """The terrain of None, a terrain, a map's text, the name of one of `MAPS`, a file's path or an array."""
         if value is None or isinstance(value, Terrain):
             return value
+        if isinstance(value, str) and value.startswith("map of "):
+            raise ParameterError(f"{value!r} is only a terrain's label; pass the terrain itself, as terrain=")
         if not isinstance(value, str | PathLike):
             return cls.from_array(value)
         if "\n" in str(value):

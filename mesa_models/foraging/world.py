@@ -27,11 +27,16 @@ class World:
     # [location, 1 + heading]: where one step leads, or `blocked`. The ring of headings is repeated at both ends.
     ahead: np.ndarray
     blocked: int  # a location that is no cell, and smells less than any
+    cells: np.ndarray  # the location of every cell
     width: int
     height: int
     stride: int
     clock: Row
     crowd: Crowd | None
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if value is not getattr(self, name, None):  # as it is after `world.food *= 2`
+            raise AttributeError(f"write into the world's arrays, as in world.{name}[:] = values")
 
     @property
     def tick(self) -> int:

@@ -106,7 +106,7 @@ def rerun(model: type[Model], row: Any, *, allow_changed_rules: bool = False, **
 
 
 def _is_label(text: Any, value: Any) -> bool:
-    return isinstance(text, str) and not isinstance(value, str) and text == label(value)
+    return isinstance(text, str) and not isinstance(value, str) and text == str(label(value))
 
 
 def _is_given(value: Any, given: Any) -> bool:

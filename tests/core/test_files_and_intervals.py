@@ -7,7 +7,7 @@ from scipy import stats
 
 from mesa_models.core.files import atomic_write, csv_text
 from mesa_models.core.intervals import difference, estimate, relative_change, share_in_clusters
-from mesa_models.core.measures import SHARE
+from mesa_models.core.measures import AMOUNT, SHARE
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
@@ -82,3 +82,7 @@ def test_the_interval_of_a_share_in_clusters_covers_the_truth(n, share):
     shares = rng.binomial(100, rng.beta(100 * share, 100 * (1 - share), (2000, n))) / 100
     assert np.mean([(found := share_in_clusters(row, 100)).low <= share <= found.high for row in shares]) > 0.92
     assert share_in_clusters(np.ones(n), 100).low > 0.98
+
+
+def test_a_count_that_is_always_zero_is_no_share():
+    assert np.isnan(estimate([0, 0, 0], AMOUNT).high)

@@ -48,7 +48,7 @@ def arrive(self, site, world, parameters):
 
 def update_layers(self, world):
     if world.tick % 10 == 0:
-        world.food[:] += self.growth
+        world.food[:] += self.growth * (world.food.mean() < 50)
 
 
 class PlainEater(Forager):

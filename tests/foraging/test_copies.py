@@ -67,7 +67,7 @@ def everything_in(model):
     assert model.food is model.layer("food")
     assert all(forager in model.grid[forager.coordinate].agents for forager in model.foragers)
     layers = [getattr(model.grid, name).data.tobytes() for name in ("food", "site", "home_pheromone")]
-    return rows(model).to_csv(), model.event_log.to_csv(), foragers, layers
+    return model.world.food.tobytes(), rows(model).to_csv(), model.event_log.to_csv(), foragers, layers
 
 
 @settings(max_examples=100)

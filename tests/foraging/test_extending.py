@@ -210,6 +210,35 @@ def test_near_gives_those_within_reach_in_their_order(width, height, n, radius, 
     assert looker.seen == sum(i * f.place for i, f in enumerate(expected, 1))
 
 
+def gossips(self, action, world, rng):
+    rules.act(self, action, world, rng)
+    for other in world.near(self, 2):
+        self.seen += len(world.near(other, 1))
+
+
+def test_near_sees_a_move_that_the_same_rule_has_just_made():
+    kinds = (type("Gossip", (Looker,), {"act": act}) for act in (gossips, njit(gossips)))
+    plain, compiled = (
+        ForagingModel(n_foragers=6, forager_class=kind, rng=1).run_to(30).agents.get("seen") for kind in kinds
+    )
+    assert plain == compiled != [0] * 6
+
+
+def test_an_exploration_rate_is_inherited_as_it_was_at_birth():
+    curious = type("Curious", (Forager,), {"exploration_rate": trait(0.3, mutation=0.01)})
+    model = ForagingModel(n_foragers=1, forager_class=curious, rng=0)
+    for tick in (1000, 2000):
+        assert model.run_to(tick).foragers[-1].give_birth().exploration_rate == pytest.approx(0.3, abs=0.1)
+
+
+def cheats(self, action, world, rng, parameters):
+    parameters.trip_reward += 1
+
+
+def overreaches(self, action, world, rng):
+    self.exploration_rate += 1
+
+
 def pushes(self, action, world, rng):
     for other in world.near(self, 3):
         other.location += 10**6
@@ -224,7 +253,14 @@ def climbs(self, action, world, rng):
 
 
 @pytest.mark.parametrize(
-    ("act", "message"), [(pushes, "only its own"), (builds, "walls; do that"), (climbs, "out of walls")]
+    ("act", "message"),
+    [
+        (cheats, "parameter trip_reward"),
+        (overreaches, "exploration_rate out of its range"),
+        (pushes, "only its own"),
+        (builds, "walls; do that"),
+        (climbs, "out of walls"),
+    ],
 )
 def test_a_compiled_rule_cannot_break_the_world(act, message):
     terrain = "arena" if act is climbs else None

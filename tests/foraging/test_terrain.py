@@ -208,6 +208,7 @@ def test_maps_in_a_sweep_are_told_apart_by_content(tmp_path):
     renamed = pickle.loads(pickle.dumps(Terrain.from_text(CLEAN, "mine")))
     assert sweep(ForagingModel, {"terrain": renamed}, **options)["seed"][0] == runs["seed"][0]
     assert rerun(ForagingModel, runs.iloc[1], terrain=second).trip_rate == runs["trip_rate"][1]
+    assert rerun(ForagingModel, sweep(ForagingModel, {"terrain": [None, "gate"]}, **options).iloc[0]).terrain is None
     assert rerun(ForagingModel, runs.iloc[2]).trip_rate == runs["trip_rate"][2]
 
 
