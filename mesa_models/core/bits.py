@@ -1,7 +1,8 @@
-"""Small sets as the bits of a number. Compiled code does each of these in an instruction or two."""
+"""Work on the bits of numbers. Compiled code does each of these in an instruction or two."""
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -20,6 +21,21 @@ def count_bits(bits: int) -> int:
 def lowest_bit(bits: int) -> int:
     """The index of the lowest that is set."""
     return (bits & -bits).bit_length() - 1
+
+
+def reaches(amount: float, bound: float) -> int:
+    """1 if the amount is at least this positive bound, else 0."""
+    return int(amount >= bound)
+
+
+@overload(reaches, strict=False, jit_options={"forceinline": True})
+def _reaches_compiled(amount: float, bound: float) -> Any:
+    def by_bits(amount: float, bound: float) -> int:
+        # Positive floats rank as their bits do, and whole numbers compare in a third of the time.
+        last_short = np.int64(np.float32(bound).view(np.int32)) - (np.float32(bound) >= bound)
+        return -(last_short - np.float32(amount).view(np.int32) >> 63)  # type: ignore[return-value]
+
+    return by_bits if amount == types.float32 else reaches
 
 
 @intrinsic(prefer_literal=True)

@@ -11,8 +11,9 @@ def q_update(value: float, reward: float, next_value: float, learning_rate: floa
 
 @rule
 def best_of(values: tuple[float, ...]) -> float:
-    """`max`, without the handling of NaN that makes it slow in compiled code."""
-    best = values[0]
-    for value in values:
-        best = best if best > value else value
-    return best
+    """`max`, without the handling of NaN that makes it slow in compiled code, and in two short chains."""
+    even, odd = values[0], values[-1]
+    for i in range(0, len(values) - 1, 2):
+        even = even if even > values[i] else values[i]
+        odd = odd if odd > values[i + 1] else values[i + 1]
+    return even if even > odd else odd

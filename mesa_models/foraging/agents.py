@@ -98,9 +98,10 @@ class Forager(ForagerState, CellAgent):
             python_turn(_own_behaviour(self), parameters.can_drop, self._rows.rules_digest),
             model.tick + 1,
         )
-        take_turn(self._slot, self, None, tick, bool(clock["learning"]), (world, parameters, model.rng))
+        take_turn(self._slot, self, None, bool(clock["learning"]), (world, parameters, model.rng))
         if not (parameters.scheduler == "parallel" and clock["mid_tick"]):
             rules.land_drop(self, world, tick)
+        rules.fade_exploration(self, parameters, tick)
         self._show_move()  # A rule under @njit writes straight to the row.
 
     def advance(self) -> None:

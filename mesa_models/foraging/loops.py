@@ -111,21 +111,21 @@ def _same_tables(forager: Row, tables: np.ndarray) -> np.ndarray:
 
 def _either(index: int, its_turn: Callable, other_turn: Callable) -> Callable:
     @rule
-    def take_turn(slot: int, forager: Row, tables: Any, tick: int, learning: bool, context: Context) -> None:
+    def take_turn(slot: int, forager: Row, tables: Any, learning: bool, context: Context) -> None:
         if forager.class_index == index:
-            its_turn(slot, forager, tables, tick, learning, context)
+            its_turn(slot, forager, tables, learning, context)
         else:
-            other_turn(slot, forager, tables, tick, learning, context)
+            other_turn(slot, forager, tables, learning, context)
 
     return take_turn
 
 
 def _among_neighbours(plain_turn: Callable) -> Callable:
     @rule
-    def take_turn(slot: int, forager: Row, tables: Any, tick: int, learning: bool, context: Context) -> None:
+    def take_turn(slot: int, forager: Row, tables: Any, learning: bool, context: Context) -> None:
         world = context[0]
         note_turn(world.crowd, slot)
-        plain_turn(slot, forager, tables, tick, learning, context)
+        plain_turn(slot, forager, tables, learning, context)
         if world.crowd.counts.shown:
             _check_others(slot, world.crowd, tables, world)
 

@@ -1,10 +1,11 @@
 """What a forager does in one turn. Each of the six rules is also the `Forager` method of the same name."""
 
+from math import ulp
 from typing import Any
 
 import numpy as np
 
-from mesa_models.core.bits import count_bits, equal_bits, lowest_bit
+from mesa_models.core.bits import count_bits, equal_bits, lowest_bit, reaches
 from mesa_models.core.compiling import Row, rule
 from mesa_models.core.learning import best_of, q_update
 from mesa_models.foraging.state import LONGEST_MEMORY, N_HEADINGS, Action, Site
@@ -18,8 +19,7 @@ FOLLOW_HOME, FOLLOW_TARGET, WANDER, DROP_HOME, DROP_TARGET = map(int, Action)
 
 DROP_AMOUNT = np.float32(0.2)
 SITE_SCENT = np.float32(1)
-WEAK, STRONG = 0.1, 0.25
-WEAK_AS_STORED = float(np.float32(WEAK))  # The same bound for single precision, and quicker to compare with.
+ANY, WEAK, STRONG = ulp(0), 0.1, 0.25
 N_LEVELS = 4
 N_STATES = N_LEVELS * N_LEVELS * (LONGEST_MEMORY + 1)
 ABOUT_TURN = N_HEADINGS // 2
@@ -46,8 +46,7 @@ def arrive(forager: Row, site: int) -> bool:
 @rule
 def level(amount: float) -> int:
     """How strongly a forager smells this much pheromone, from 0 to 3."""
-    weak = WEAK_AS_STORED if isinstance(amount, np.float32) else WEAK
-    return int(amount > 0) + int(amount >= weak) + int(amount >= STRONG)
+    return reaches(amount, ANY) + reaches(amount, WEAK) + reaches(amount, STRONG)
 
 
 @rule
@@ -99,8 +98,10 @@ def act(forager: Row, action: int, world: World, rng: np.random.Generator) -> No
     """Turn by at most 45 degrees and step, or drop pheromone and stay. Any other action does nothing."""
     if action <= WANDER:
         _step(forager, action, world, rng)
-    elif action <= DROP_TARGET:
-        forager.drop_pending, forager.drop_site = True, action - DROP_HOME
+    elif action == DROP_TARGET:
+        forager.drop_pending, forager.drop_site = True, TARGET
+    elif action == DROP_HOME:
+        forager.drop_pending, forager.drop_site = True, HOME
 
 
 @rule

@@ -34,9 +34,10 @@ def ticks_by(take_turn: Callable, update_layers: Callable) -> Callable:
             update_layers(parameters, world, context)
             # 2. Each forager, in the scheduler's order.
             for slot in turns:
-                take_turn(slot, foragers[slot], tables, tick, learning, context)
+                take_turn(slot, foragers[slot], tables, learning, context)
                 if not parallel:
                     land_drop(foragers[slot], world, tick)
+                fade_exploration(foragers[slot], parameters, tick)
             if parallel:
                 for slot in turns:
                     land_drop(foragers[slot], world, tick)
@@ -55,7 +56,7 @@ def turn_by(rules: list[Callable], n_states: int, actions: tuple[int, ...], tabl
     gap_at, gap = next(((i, action - i) for i, action in enumerate(actions) if action != i), (0, 0))
 
     @rule
-    def take_turn(slot: int, forager: Row, tables: Any, tick: int, learning: bool, context: Context) -> None:
+    def take_turn(slot: int, forager: Row, tables: Any, learning: bool, context: Context) -> None:
         world, parameters, rng = context
         here = forager.location
 
@@ -90,7 +91,6 @@ def turn_by(rules: list[Callable], n_states: int, actions: tuple[int, ...], tabl
 
         # 5. Act.
         act(forager, action, world, rng, context)
-        fade_exploration(forager, parameters, tick)
 
     return take_turn
 

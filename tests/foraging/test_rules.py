@@ -192,3 +192,16 @@ def test_it_agrees_with_plain_mesa_in_a_colony_that_interacts():
 
     plain = [run(PlainForaging(6, 8, 4, max_ticks=1000, punishers=6, rng=seed)) for seed in range(40)]
     assert_agree(plain, *([ours(seed, fine) for seed in range(400)] for fine in (5, 0)))
+
+
+@njit
+def compiled_level(amount):
+    return rules.level(amount)
+
+
+@pytest.mark.parametrize("precision", [np.float32, np.float64])
+def test_a_level_starts_exactly_at_its_bound(precision):
+    for level, bound in enumerate(map(precision, (0, 0.1, 0.25))):
+        amounts = np.nextafter(bound, precision(-1)), bound, np.nextafter(bound, precision(1))
+        expected = [level, level + (level > 0), level + 1]
+        assert list(map(compiled_level, amounts)) == [rules.level(float(amount)) for amount in amounts] == expected
