@@ -153,13 +153,13 @@ def test_the_picture_and_play_are_on_the_first_screen_whatever_the_worlds_shape(
 
 
 def test_a_map_waits_for_reset_and_reaches_the_script(page, expect):
-    choose(page, "terrain", "two targets")
+    choose(page, "map", "two targets")
     expect(control(page, "width")).to_have_count(0)
     press(page, "Reset")
     expect(page.locator(".world svg")).to_have_attribute("viewBox", "0 0 24 24")
     press(page, "Move the target")
     expect(page.locator(".problem")).to_contain_text("places its own targets")
-    choose(page, "terrain", "double bridge")
+    choose(page, "map", "double bridge")
     press(page, "Reset")
     expect(page.locator(".stage")).to_contain_text("wall")
     press(page, "Show the Python")
