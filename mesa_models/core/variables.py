@@ -106,6 +106,8 @@ def declared_by(kind: type) -> dict[str, Variable]:
             elif isinstance(member, Variable) or (name in found and isinstance(member, Real | np.bool_)):
                 found[name] = _completed(base, name, member, found.get(name))
                 setattr(base, name, found[name])
+    for name in found.keys() - vars(HasVariables).keys():
+        setattr(HasVariables, name, _Guest(name))  # which any other class's agents find last
     return found
 
 
@@ -116,7 +118,6 @@ def _completed(owner: type, name: str, new: Any, old: Variable | None) -> Variab
         if name.startswith("_") or _is_taken(owner, name):
             raise TypeError(f"{where}: that name is private or taken; give the variable another")
         new = replace(new, name=name, dtype=new.dtype or _type_of(owner, name, new.default))
-        setattr(HasVariables, name, _Guest(name))  # which any other class's agents find last
     elif old.kept_by_model:
         raise TypeError(f"{where} would be overwritten at birth; set self.{name} in __init__")
     elif isinstance(new, Variable):

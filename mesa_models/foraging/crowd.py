@@ -67,8 +67,8 @@ def note_move(crowd: Crowd, slot: int) -> None:
 
 @rule
 def note_turn(crowd: Crowd, slot: int) -> None:
-    crowd.turns[np.uint64(min(crowd.counts.turns, len(crowd.order)))] = slot
-    crowd.counts.turns += 1
+    crowd.turns[np.uint64(min(crowd.counts["turns"], len(crowd.order)))] = slot
+    crowd.counts["turns"] += 1
 
 
 @rule

@@ -71,11 +71,11 @@ def compiled_loop(
 ) -> Callable[..., None]:
     """A kernel for these classes, by `class_index`, as of this `refresh`. None is for one that has died out."""
     turns = {behaviour: _compiled_turn(behaviour, can_drop) for behaviour in by_class if behaviour}
-    commonest, *others = turns
+    first, *others = turns
     take_turn = reduce(
         lambda rest, index: _either(index, turns[by_class[index]], rest),  # type: ignore[index]
         [index for index, behaviour in enumerate(by_class) if behaviour in others],
-        turns[commonest],
+        turns[first],
     )
     run_ticks = ticks_by(
         _among_neighbours(take_turn) if keeps_crowd else take_turn,
@@ -188,7 +188,7 @@ def _guarded(jitted: Callable, name: str) -> Callable:
 def python_turn(behaviour: Behaviour, can_drop: bool, digest: str) -> Callable:
     """The turn, for the agent itself. Its rules under `@njit` are given records."""
     adapted = [
-        _adapted(name, given, _on_records(_guarded(given, name), "row") if is_jitted(given) else given)
+        _adapted(name, given, _on_row(_guarded(given, name)) if is_jitted(given) else given)
         for name, given in zip(FORAGER_RULES.built_in, behaviour.rules, strict=True)
     ]
     # A birth in the middle of a turn may move the tables, so the agent is asked each time.
@@ -197,11 +197,21 @@ def python_turn(behaviour: Behaviour, can_drop: bool, digest: str) -> Callable:
 
 @lru_cache(maxsize=64)
 def python_update(given: Callable) -> Callable:
-    return MODEL_RULES.adapted("update_layers", given, _on_records(given, "parameters") if is_jitted(given) else given)
+    def on_parameters(model: Any, *rest: Any) -> None:
+        given(*map(_as_record, (model.parameters, *rest)))
+
+    return MODEL_RULES.adapted("update_layers", given, on_parameters if is_jitted(given) else given)
 
 
-def _on_records(jitted: Callable, record: str) -> Callable:
-    def call(owner: Any, *rest: Any) -> Any:
-        return jitted(*(a.as_record if isinstance(a, Parameters) else a for a in (getattr(owner, record), *rest)))
+def _on_row(jitted: Callable) -> Callable:
+    def call(forager: Any, *rest: Any) -> Any:
+        world = forager.model.world  # afresh, since an earlier rule of this turn may have brought a birth
+        if world.crowd is not None and forager.died is None:
+            note_turn(world.crowd, forager._slot)
+        return jitted(forager.row, *(world if isinstance(given, World) else _as_record(given) for given in rest))
 
     return call
+
+
+def _as_record(given: Any) -> Any:
+    return given.as_record if isinstance(given, Parameters) else given

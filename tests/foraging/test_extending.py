@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numba import njit
 
-from mesa_models import ForagingModel, ParameterError, RuleError, parameter, trait, variable
+from mesa_models import ForagingModel, ParameterError, RuleError, parameter, sweep, trait, variable
 from mesa_models.foraging import Action, Birth, Forager, Site, Turnover, rules
 from mesa_models.foraging.running import why_in_python
 from tests.foraging.kinds import PUNISH, Eater, Orchard, PlainEater, PlainOrchard, PlainWarden, Warden
@@ -147,6 +147,24 @@ def test_compiled_rules_do_the_same_in_a_colony_that_steps_in_python():
     assert state_of(run(compiled)) == state_of(run(plain))
 
 
+def test_in_a_worker_too_a_forager_has_another_classs_variable():
+    class Giver(Forager):
+        gifts_from_afar: int = variable(0)
+
+        def advance(self):
+            self.model.foragers[0].gifts_from_afar += 1
+
+    class Gifted(ForagingModel):
+        agent_columns = ("gifts_from_afar",)
+
+        def setup(self):
+            super().setup()
+            Giver(self)
+
+    runs = sweep(Gifted, {"n_foragers": 1, "max_ticks": 5}, replicates=4, record="agents", workers=2, progress=False)
+    assert runs.query("tick == 5")["gifts_from_afar"].tolist() == [5, 0] * 4
+
+
 def test_python_is_announced_once_and_left_when_its_cause_has_died(capsys):
     class Chatty(Forager):
         def sense(self, home, target):
@@ -217,11 +235,10 @@ def gossips(self, action, world, rng):
 
 
 def test_near_sees_a_move_that_the_same_rule_has_just_made():
-    kinds = (type("Gossip", (Looker,), {"act": act}) for act in (gossips, njit(gossips)))
-    plain, compiled = (
-        ForagingModel(n_foragers=6, forager_class=kind, rng=1).run_to(30).agents.get("seen") for kind in kinds
-    )
-    assert plain == compiled != [0] * 6
+    ways = {"act": gossips}, {"act": njit(gossips)}, {"act": njit(gossips), "advance": lambda self: None}
+    models = (ForagingModel(n_foragers=6, forager_class=type("Gossip", (Looker,), way), rng=1) for way in ways)
+    plain, compiled, compiled_in_python = (model.run_to(30).agents.get("seen") for model in models)
+    assert plain == compiled == compiled_in_python != [0] * 6
 
 
 def test_an_exploration_rate_is_inherited_as_it_was_at_birth():
