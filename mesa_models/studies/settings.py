@@ -79,6 +79,8 @@ class Usage:
     def describe(self) -> str:
         """Every parameter that has one value throughout, and the names of the others."""
         shown = {n: label(value) for n, value in self.values.items() if n not in RESERVED and value is not None}
+        if "terrain" in shown:
+            shown = {n: value for n, value in shown.items() if n not in ("width", "height", "target_dx", "target_dy")}
         fixed = [
             f"{n}={value:g}" if isinstance(value, float) else f"{n}={value}"
             for n, value in shown.items()

@@ -81,6 +81,12 @@ def test_with_no_colony_to_measure_a_claim_is_inconclusive(run, name):
     assert last["finding"].startswith("No run")
 
 
+def test_on_a_terrain_the_studies_that_move_the_target_are_left_out(run, tmp_path):
+    claims = run(["emergence", "freezing", "offsets"], settings=SHORT | {"terrain": "gate"})
+    assert claims[["study", "settings"]].to_numpy().tolist() == [["emergence", "terrain=gate, max_ticks=8000"]]
+    assert (tmp_path / "report.html").read_text(encoding="utf-8").count("Not run") == 2
+
+
 def test_a_study_that_varies_a_setting_says_so(run, tmp_path):
     claims = run(["payoffs", "fig4a"], settings={"punish_cost": 2})
     assert claims["settings"].tolist() == ["punish_cost=2.0", ""]

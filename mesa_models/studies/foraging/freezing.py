@@ -11,6 +11,8 @@ from mesa_models.studies.lab import Findings, Lab
 
 
 def run(lab: Lab) -> Findings:
+    if setting(lab, "terrain"):
+        return Findings(None, None, "Not run: this study moves the target, which a terrain places itself.")
     at = halfway(lab)
     freeze, move = Freeze(at), MoveTarget(at, -6 if setting(lab, "target_dx") >= 0 else 6, 6)
     afresh = [FreshWorld(at)] if reading_of(lab).freezes_in_fresh_world else []

@@ -15,6 +15,8 @@ NEAR = 5
 
 
 def run(lab: Lab) -> Findings:
+    if setting(lab, "terrain"):
+        return Findings(None, None, "Not run: this study moves the target, which a terrain places itself.")
     if min(setting(lab, "width"), setting(lab, "height")) < 2 * max(OFFSETS):
         return Findings(None, None, f"Not run: an offset of {max(OFFSETS)} would wrap around so small a world.")
     design = [{"target_dx": dx, "target_dy": dy} for dx in OFFSETS for dy in OFFSETS if dx <= dy and dy > 0]
